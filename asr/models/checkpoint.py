@@ -1,0 +1,96 @@
+"""Finding and reading a Whisper checkpoint in the transformers layout."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which fine-tuned weights are often saved)
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from asr.audio.pcm import Floats
+from asr.errors import AuricleError
+from asr.models import hub
+from asr.models.architecture import GRAPH_VOCABULARY, SIZES, Architecture
+
+MODEL_NAMES = ("tiny.en", "base.en", "small.en", "medium.en", *SIZES)
+
+_WEIGHTS = "model*.safetensors"
+_FILES = (_WEIGHTS, "config.json", "generation_config.json", "tokenizer.json")
+
+
+def locate(model: str) -> Path | str:
+    """Resolve a size, hub name or folder to a folder or a hub name, touching neither."""
+    if model in MODEL_NAMES:
+        return f"openai/whisper-{model}"
+    if Path(model).is_dir():
+        return Path(model).resolve()
+    if model.count("/") == 1 and not model.startswith(("/", ".", "~")):
+        return model
+    raise AuricleError(
+        f"{model}: no such model; give a folder, a hub name or one of {', '.join(MODEL_NAMES)}"
+    )
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+
+    @classmethod
+    def open(cls, model: str) -> Self:
+        """Open a size, hub name or folder, downloading it if need be."""
+        place = locate(model)
+        folder = place if isinstance(place, Path) else hub.fetch(place, _FILES)
+        for pattern in _FILES:
+            if not any(folder.glob(pattern)):
+                raise AuricleError(f"{folder}: not a Whisper checkpoint, as it has no {pattern}")
+        return cls(folder)
+
+    def size(self) -> str:
+        """Which of `SIZES` this is."""
+        config = self.settings("config.json")
+        keys = ("d_model", "encoder_layers", "decoder_layers", "num_mel_bins")
+        found = Architecture(*(config.get(key, 0) for key in keys))
+        for size, architecture in SIZES.items():
+            if architecture == found and 0 <= config.get("vocab_size", 0) - GRAPH_VOCABULARY <= 2:
+                return size
+        raise AuricleError(f"{self.folder}: its shape is not one of Whisper's sizes ({', '.join(SIZES)})")
+
+    def settings(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / name).read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise AuricleError(f"{self.folder / name}: not a JSON object") from error
+
+    def digest(self) -> str:
+        """A name for these exact weights."""
+        digest = hashlib.sha256()
+        for path in self._weight_files():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
+
+    def tensor(self, name: str) -> Floats:
+        """One weight, by its name in `training.networks.whisper`."""
+        for path in self._weight_files():
+            with _reading(path) as file:
+                if stored := {name, f"model.{name}"} & set(file.keys()):
+                    return file.get_tensor(stored.pop()).astype(np.float32, copy=False)
+        raise AuricleError(f"{self.folder}: its weights lack {name}")
+
+    def _weight_files(self) -> list[Path]:
+        whole = self.folder / "model.safetensors"
+        return [whole] if whole.exists() else sorted(self.folder.glob(_WEIGHTS))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, "numpy") as file:
+            yield file
+    except SafetensorError as error:
+        raise AuricleError(f"{path}: damaged weights; fetch or copy the file again") from error

@@ -1,0 +1,71 @@
+"""Filling a shipped graph with a checkpoint's weights, tensor by tensor, in NumPy alone."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from asr.audio.pcm import Floats
+from asr.errors import AuricleError
+from asr.models.architecture import GRAPH_VOCABULARY, GRAPHS
+from asr.runtime import Graph
+
+WEIGHTS_FILE = "weights.bin"
+LAYOUT_FILE = "layout.json"
+SATURATION_GRAPH = GRAPHS / "saturation.onnx"
+INT4_BLOCK = 128
+
+
+@cache
+def safe_weight_bits() -> int:
+    """8, or 7 on a CPU that sums pairs of 8-bit products in 16 bits and so clips (AVX2 without VNNI)."""
+    graph = Graph(SATURATION_GRAPH)
+    ones = np.ones(graph.inputs["ones"], np.float32)
+    return 8 if np.allclose(graph.run({"ones": ones})["means"], 1, atol=0.01) else 7
+
+
+def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: int) -> None:
+    """Write the archive's graphs to `folder`, and beside them the weights that its layout asks for.
+
+    A layout entry `layer.weight` or `layer.bias` is that tensor; any other `layer.form` is made from
+    `layer.weight`.
+    """
+
+    @lru_cache(maxsize=1)
+    def forms(layer: str) -> dict[str, NDArray[Any]]:
+        weight = tensor(f"{layer}.weight")
+        return _vocabulary_forms(weight) if layer.endswith("embed_tokens") else _int8_forms(weight, bits)
+
+    with zipfile.ZipFile(archive) as graphs:
+        graphs.extractall(folder)
+    with (folder / WEIGHTS_FILE).open("wb") as file:
+        for name, place in json.loads((folder / LAYOUT_FILE).read_bytes()).items():
+            layer, _, form = name.rpartition(".")
+            array = tensor(name) if form in ("weight", "bias") else forms(layer)[form]
+            array = array[:GRAPH_VOCABULARY] if layer.endswith("embed_tokens") else array
+            if list(array.shape) != place["shape"]:
+                raise AuricleError(f"the checkpoint's {name} has shape {array.shape}, not {place['shape']}")
+            file.seek(place["offset"])
+            file.write(np.ascontiguousarray(array).data)
+
+
+def _int8_forms(weight: Floats, bits: int) -> dict[str, NDArray[Any]]:
+    """Symmetric integers, (inputs, outputs), with a scale for each output."""
+    scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / (2 ** (bits - 1) - 1)
+    return {"int8": np.rint(weight / scale[:, None]).astype(np.int8).T, "int8_scale": scale}
+
+
+def _vocabulary_forms(weight: Floats) -> dict[str, NDArray[Any]]:
+    """Half-precision rows to look up, and MatMulNBits's blocks: two 4-bit codes a byte, with zero at 8."""
+    blocks = weight.reshape(len(weight), -1, INT4_BLOCK)
+    lowest, highest = blocks.min(axis=2), blocks.max(axis=2)
+    scale = np.where(highest > -lowest, highest, np.minimum(lowest, -1e-12)) / -8
+    scaled = blocks / scale[..., None]
+    codes = np.clip(np.rint(scaled, out=scaled), -8, 7, out=scaled).astype(np.int8).view(np.uint8) + 8
+    packed = codes[..., ::2] | codes[..., 1::2] << 4
+    return {"float16": weight.astype(np.float16), "int4": packed, "int4_scale": scale}

@@ -1,0 +1,90 @@
+"""One Whisper checkpoint at work on one window of at most 30 s: encoding it, decoding it, scoring text."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from asr.audio.pcm import SAMPLE_RATE, Floats, Samples
+from asr.models.architecture import MAX_TOKENS
+from asr.models.store import DESCRIPTION_FILE
+from asr.recognizer.graphs import Decoded, Encoded, WhisperGraphs
+from asr.recognizer.padding import Padding
+from asr.recognizer.tokens import Tokens
+from asr.runtime import Hardware
+from asr.search import Indices, Step
+
+# Far above any speaker's rate, in any script. A hypothesis that gets there is looping.
+_MAX_TOKENS_PER_S = 14
+_SPARE_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Window:
+    """An encoded clip."""
+
+    encoded: Encoded
+    duration_s: float
+
+
+class Model:
+    """Holds no state between calls, so threads can share it."""
+
+    def __init__(self, folder: Path, hardware: Hardware) -> None:
+        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+        self.digest: str = description["digest"]
+        self.tokens = Tokens(folder / "tokenizer.json", multilingual=description["multilingual"])
+        self.graphs = WhisperGraphs(folder, description["alignment_heads"], hardware)
+        self.suppressed = np.array(
+            [t for t in description["suppress_tokens"] if t < self.tokens.end], np.int64
+        )
+        self.padding = Padding()
+
+    def encode(self, samples: Samples, padding: Padding | None = None) -> Window:
+        return Window(
+            self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples) / SAMPLE_RATE
+        )
+
+    def decoder(self, window: Window, prompt: Sequence[int]) -> "WindowDecoder":
+        return WindowDecoder(self, window, prompt)
+
+    def score(self, window: Window, prompt: Sequence[int], tokens: Sequence[int]) -> Floats:
+        """The log-probability of each of `tokens` after the prompt, in one pass."""
+        given = np.array([[*prompt, *tokens[:-1]]])
+        decoded = self.graphs.decode(window.encoded, given, range(len(prompt) - 1, given.shape[1]))
+        return decoded.log_probs[0, np.arange(len(tokens)), tokens]
+
+
+class WindowDecoder:
+    """An `asr.search.Decoder` that writes the text of one window."""
+
+    def __init__(self, model: Model, window: Window, prompt: Sequence[int]) -> None:
+        self._model = model
+        self._audio = window.encoded
+        self.end = model.tokens.end
+        self.max_tokens = min(
+            _SPARE_TOKENS + int(window.duration_s * _MAX_TOKENS_PER_S), MAX_TOKENS - len(prompt)
+        )
+        scored = [prompt.index(model.tokens.start), len(prompt) - 1]
+        self._first = model.graphs.decode(self._audio, np.array([prompt]), scored)
+        self._past = self._first.past
+        self._hypotheses = 1
+        self.no_speech_probability = float(np.exp(self._first.log_probs[0, 0, model.tokens.no_speech]))
+
+    def start(self) -> Step:
+        return self._keep(self._first)
+
+    def advance(self, parents: Indices, tokens: Indices) -> Step:
+        past = self._past
+        if max(self._hypotheses, len(parents)) > 1:
+            past = {name: memory[parents] for name, memory in past.items()}
+        return self._keep(self._model.graphs.decode(self._audio, tokens[:, None], [0], past))
+
+    def _keep(self, decoded: Decoded) -> Step:
+        self._past, self._hypotheses = decoded.past, len(decoded.log_probs)
+        log_probs = decoded.log_probs[:, -1]
+        log_probs[:, self._model.suppressed] = -np.inf
+        log_probs[:, self.end + 1 :] = -np.inf
+        return Step(log_probs, decoded.attention[:, -1])

@@ -1,0 +1,50 @@
+"""Whisper's vocabulary: text to tokens and back, and the prompts that tell the model its task."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from asr.errors import AuricleError
+
+ENGLISH = "en"
+
+
+class Task(StrEnum):
+    TRANSCRIBE = "transcribe"
+    TRANSLATE = "translate"
+
+
+class Tokens:
+    def __init__(self, path: Path, *, multilingual: bool) -> None:
+        try:
+            self._tokenizer = Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises nothing narrower.
+            raise AuricleError(f"{path}: not a usable tokenizer") from error
+        self._tokenizer.encode_special_tokens = True  # A user's "<|endoftext|>" is only text.
+        self._special = {
+            token.content: id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items()
+        }
+        self.multilingual = multilingual
+        self.end = self._special["<|endoftext|>"]
+        self.start = self._special["<|startoftranscript|>"]
+        self._no_timestamps = self._special["<|notimestamps|>"]
+        self.no_speech = self._no_timestamps - 1  # Its name differs between checkpoints; its place does not.
+        codes = {
+            name[2:-2]: id_ for name, id_ in self._special.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)
+        }
+        self.languages = dict(sorted(codes.items())) if multilingual else {ENGLISH: codes[ENGLISH]}
+
+    def encode(self, text: str) -> list[int]:
+        """The tokens of `text` as the model would write it, after a space."""
+        return self._tokenizer.encode(f" {text.strip()}", add_special_tokens=False).ids
+
+    def decode(self, tokens: list[int] | tuple[int, ...]) -> str:
+        return self._tokenizer.decode(tokens)
+
+    def prompt(self, language: str = ENGLISH, task: Task = Task.TRANSCRIBE, context: str = "") -> list[int]:
+        """What the decoder is given first. `context` poses as the text that came before the clip."""
+        before = [self._special["<|startofprev|>"], *self.encode(context)] if context else []
+        job = [self.languages[language], self._special[f"<|{task}|>"]] if self.multilingual else []
+        return [*before, self.start, *job, self._no_timestamps]

@@ -1,0 +1,66 @@
+"""How every command behaves: results on stdout, messages on stderr, and one line for each fault."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from asr.errors import AuricleError
+from asr.progress import stderr
+
+_OWN_PACKAGES = ("asr", "wakeword", "export", "training", "benchmarks", "__main__")
+_TRAIN_EXTRA = {
+    "torch",
+    "torchaudio",
+    "librosa",
+    "matplotlib",
+    "onnx",
+    "onnx_ir",
+    "onnxscript",
+    "pyroomacoustics",
+}
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(record.getMessage())
+
+
+def new_app(description: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def report(error: Exception) -> None:
+    has_path = isinstance(error, OSError) and error.filename
+    message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and has_path else str(error)
+    stderr.print(f"error: {' '.join(message.splitlines())}")
+
+
+def run(app: typer.Typer) -> None:
+    for package in _OWN_PACKAGES:
+        logging.getLogger(package).setLevel(logging.INFO)
+        logging.getLogger(package).handlers = [_Messages()]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app()
+    except (AuricleError, OSError) as error:
+        report(error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        report(AuricleError(f"this needs {error.name}: run `pip install '.[train]'` in Auricle's folder"))
+        sys.exit(1)
+
+
+def run_script(main: Callable[..., Any]) -> None:
+    """Run one function as a whole command."""
+    app = new_app()
+    app.command()(main)
+    run(app)

@@ -1,0 +1,1 @@
+"""PyTorch to ONNX. Every graph is checked against its network, and a mismatch fails the export."""

@@ -1,0 +1,67 @@
+"""Stand-ins for the recognizer's layers that trace to onnxruntime's integer operators.
+
+They hold no numbers: `asr.models.weights` makes each buffer from the layer's weight, by the buffer's name.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.onnx.ops import symbolic
+
+from asr.models.weights import INT4_BLOCK
+from training.networks.whisper import Vocabulary
+
+_SHORTLIST = 16
+
+
+class Int8Linear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.int8 = nn.Buffer(torch.empty(linear.in_features, linear.out_features, dtype=torch.int8))
+        self.int8_scale = nn.Buffer(torch.empty(linear.out_features))
+        self.bias = linear.bias
+
+    def forward(self, states: Tensor) -> Tensor:
+        return symbolic(
+            "com.microsoft::DynamicQuantizeMatMul",
+            (states, self.int8, self.int8_scale, None, self.bias),
+            dtype=states.dtype,
+            shape=(*states.shape[:-1], self.int8.shape[1]),
+            version=1,
+        )
+
+
+class ShortlistVocabulary(nn.Module):
+    """Scores all tokens in 4 bits, which reads an eighth of the memory, then rescores the best ones exactly."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        tokens, width = vocabulary.weight.shape
+        self.float16 = nn.Buffer(torch.empty(tokens, width, dtype=torch.float16))
+        self.int4 = nn.Buffer(torch.empty(tokens, width // INT4_BLOCK, INT4_BLOCK // 2, dtype=torch.uint8))
+        self.int4_scale = nn.Buffer(torch.empty(tokens, width // INT4_BLOCK))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return nn.functional.embedding(tokens, self.float16).float()
+
+    def logits(self, states: Tensor) -> Tensor:
+        tokens, width = self.float16.shape
+        rough = symbolic(
+            "com.microsoft::MatMulNBits",
+            (states, self.int4, self.int4_scale),
+            {"K": width, "N": tokens, "bits": 4, "block_size": INT4_BLOCK, "accuracy_level": 4},
+            dtype=states.dtype,
+            shape=(*states.shape[:-1], tokens),
+            version=1,
+        )
+        shortlist = rough.topk(_SHORTLIST, dim=-1).indices
+        return rough.scatter(-1, shortlist, (self(shortlist) @ states[..., None]).squeeze(-1))
+
+
+def quantise(network: nn.Module) -> None:
+    """Swap in the stand-ins, in place."""
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(parent, name, Int8Linear(child))
+            elif isinstance(child, Vocabulary):
+                setattr(parent, name, ShortlistVocabulary(child))

@@ -1,0 +1,229 @@
+"""Exporting each Whisper size as a pair of graphs without weights: `python -m export.whisper [SIZE...]`."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import onnx_ir as ir
+import torch
+import typer
+from torch import Tensor, nn
+
+from asr.audio.pcm import to_samples
+from asr.files import atomic
+from asr.models.architecture import (
+    GRAPH_VOCABULARY,
+    HEAD_WIDTH,
+    SIZES,
+    Architecture,
+    Precision,
+    graph_archive,
+)
+from asr.models.weights import LAYOUT_FILE, SATURATION_GRAPH, WEIGHTS_FILE, safe_weight_bits, unpack
+from asr.recognizer.graphs import WhisperGraphs
+from asr.recognizer.padding import Padding
+from asr.runtime import NEXT, ONE_THREAD
+from asr.terminal import run_script
+from export.graphs import require_close, serialise, tidy, trace
+from export.quantised import Int8Linear, quantise
+from training.networks.whisper import KeysValues, Whisper
+
+_PAGE_BYTES = 4096
+_TOLERANCE = {Precision.FLOAT32: 1e-3, Precision.INT8: 0.15}
+
+
+class _Half(nn.Module):
+    """Holds the two halves directly, so that traced weights keep the checkpoint's names."""
+
+    def __init__(self, network: Whisper) -> None:
+        super().__init__()
+        self.encoder, self.decoder = network.encoder, network.decoder
+
+
+class _EncoderGraph(_Half):
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        states, norms = self.encoder(*inputs)
+        return norms, *_flatten(self.decoder.remember(states))
+
+
+class _DecoderGraph(_Half):
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        tokens, scored, heads, bias, *memory = inputs
+        pairs = [KeysValues(*memory[at : at + 2]) for at in range(0, len(memory), 2)]
+        states, past, attention = self.decoder(
+            tokens, pairs[: len(pairs) // 2], bias, pairs[len(pairs) // 2 :]
+        )
+        log_probs = self.decoder.embed_tokens.logits(states.index_select(1, scored)).log_softmax(dim=2)
+        return (
+            log_probs,
+            attention.index_select(1, heads).mean(dim=1).index_select(1, scored),
+            *_flatten(past),
+        )
+
+
+def export(architecture: Architecture, precision: Precision, archive: Path) -> None:
+    """Write the archive that `asr.models.weights.unpack` fills."""
+    with torch.device("meta"):
+        network = Whisper(architecture)
+        if precision == Precision.INT8:
+            quantise(network)
+    # Uninitialised memory is never touched, so even the largest size takes no room.
+    empty = {name: torch.empty_like(weight, device="cpu") for name, weight in network.state_dict().items()}
+    network.load_state_dict(empty, assign=True)
+    graphs = {"encoder.onnx": _trace_encoder(network), "decoder.onnx": _trace_decoder(network)}
+    layout = _lay_out(empty)
+    files = {name: serialise(_without_weights(graph, layout)) for name, graph in graphs.items()}
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, data in (files | {LAYOUT_FILE: json.dumps(layout).encode()}).items():
+            zipped.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+@torch.no_grad()
+def check(archive: Path, network: Whisper, precision: Precision) -> None:
+    """Fill an archive with a network's weights and compare the two, over a prompt and then a cached step."""
+    random = np.random.default_rng(0)
+    clip = Padding(sinks=(700, 1499)).lay_out(random.normal(0, 0.05, to_samples(1.3)).astype(np.float32))
+    tokens = random.integers(GRAPH_VOCABULARY, size=(2, 5))
+    heads = [1, 2 * network.architecture.heads - 1]
+
+    inputs = {name: torch.from_numpy(value) for name, value in clip._asdict().items()}
+    audio, norms = network.encoder(**inputs)
+    states, _, attention = network.decoder(
+        torch.from_numpy(tokens), network.decoder.remember(audio), inputs["bias"]
+    )
+    log_probs = network.decoder.embed_tokens.logits(states)[..., :GRAPH_VOCABULARY].log_softmax(dim=2)
+
+    weights = network.state_dict()
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(archive, Path(folder), lambda name: weights[name].numpy(), safe_weight_bits())
+        graphs = WhisperGraphs(Path(folder), heads, ONE_THREAD)
+        encoded = graphs.encode(clip)
+        prompt = graphs.decode(encoded, tokens[:, :-1], scored=range(4))
+        step = graphs.decode(encoded, tokens[:, -1:], scored=[0], past=prompt.past)
+    exported = np.concatenate([prompt.log_probs, step.log_probs], axis=1)
+    tolerance = _TOLERANCE[precision]
+    require_close("encoder", encoded.norms, norms, tolerance)
+    require_close("decoder", exported - exported.mean(), log_probs - log_probs.mean(), tolerance)
+    exported = np.concatenate([prompt.attention, step.attention], axis=1)
+    require_close("attention", exported, attention[:, heads].mean(dim=1), tolerance)
+
+
+def random_network(architecture: Architecture) -> Whisper:
+    """Seeded weights, scaled so that the audio, the past and every layer all move the output."""
+    torch.manual_seed(0)
+    network = Whisper(architecture).eval().requires_grad_(False)
+    for name, weight in network.named_parameters():
+        if "embed" in name:
+            weight *= 0.1
+        elif "layer_norm" in name:
+            weight += 0.1 * torch.randn_like(weight)
+        elif "q_proj" in name or "k_proj" in name:
+            weight *= 2
+    return network
+
+
+def export_saturation_graph() -> bytes:
+    """The largest products that an int8 layer can meet; the mean of each row is 1 unless the CPU clips them."""
+
+    class Means(Int8Linear):
+        def forward(self, *inputs: Tensor) -> Tensor:
+            return super().forward(*inputs)
+
+    layer = Means(nn.Linear(64, 16, bias=False))
+    layer.int8.fill_(127)
+    layer.int8_scale.fill_(1 / (127 * 64))
+    return serialise(tidy(trace(layer, {"ones": torch.ones(4, 64)}, ["means"])))
+
+
+def _flatten(memory: Iterable[KeysValues]) -> list[Tensor]:
+    return [tensor for pair in memory for tensor in pair]
+
+
+def _memory(prefix: str, network: Whisper, batch: int, length: int) -> dict[str, Tensor]:
+    heads = network.architecture.heads
+    return {
+        f"{prefix}_{kind}_{layer}": torch.zeros(batch, heads, *shape)
+        for layer in range(network.architecture.decoder_layers)
+        for kind, shape in (("keys", (HEAD_WIDTH, length)), ("values", (length, HEAD_WIDTH)))
+    }
+
+
+def _trace_encoder(network: Whisper) -> ir.Model:
+    inputs = {
+        "samples": torch.zeros(1, 16_000),
+        "positions": torch.arange(70),
+        "sources": torch.zeros(70, dtype=torch.int64),
+        "bias": torch.zeros(70),
+    }
+    varying = {name: [tensor.ndim - 1] for name, tensor in inputs.items()}
+    return trace(_EncoderGraph(network), inputs, ["norms", *_memory("audio", network, 1, 70)], varying)
+
+
+def _trace_decoder(network: Whisper) -> ir.Model:
+    audio, past = _memory("audio", network, 1, 70), _memory("past", network, 2, 5)
+    inputs = {
+        "tokens": torch.zeros(2, 3, dtype=torch.int64),
+        "scored": torch.zeros(4, dtype=torch.int64),
+        "heads": torch.zeros(7, dtype=torch.int64),
+        "bias": torch.zeros(70),
+    }
+    varying: dict[str, Sequence[int]] = {name: range(tensor.ndim) for name, tensor in inputs.items()}
+    varying |= {name: [3 if "keys" in name else 2] for name in audio}
+    varying |= {name: [0, 3 if "keys" in name else 2] for name in past}
+    outputs = ["log_probs", "attention", *(NEXT + name for name in past)]
+    return trace(_DecoderGraph(network), inputs | audio | past, outputs, varying)
+
+
+def _lay_out(weights: Mapping[str, Tensor]) -> dict[str, dict[str, object]]:
+    """Give each weight a page-aligned place in the weights file, so that onnxruntime can map it."""
+    layout: dict[str, dict[str, object]] = {}
+    offset = 0
+    for name, weight in weights.items():
+        layout[name] = {"offset": offset, "shape": list(weight.shape)}
+        offset += -(-weight.nbytes // _PAGE_BYTES) * _PAGE_BYTES
+    return layout
+
+
+def _without_weights(model: ir.Model, layout: Mapping[str, Mapping[str, object]]) -> ir.Model:
+    """Tidy a graph with its weights hidden as inputs, then point each one at its place in the weights file."""
+    graph = model.graph
+    weights = [graph.initializers.pop(name) for name in layout if name in graph.initializers]
+    for value in weights:
+        value.const_value = None
+        graph.inputs.append(value)
+    tidy(model)
+    for value in weights:
+        graph.inputs.remove(value)
+        assert value.name and value.dtype and value.shape  # noqa: PT018
+        offset = layout[value.name]["offset"]
+        assert isinstance(offset, int)
+        length = int(np.prod(value.shape.numpy()) * value.dtype.itemsize)
+        value.const_value = ir.ExternalTensor(
+            WEIGHTS_FILE, offset, length, value.dtype, shape=value.shape, name=value.name
+        )
+        if value.uses():
+            graph.register_initializer(value)
+    return model
+
+
+def main(
+    sizes: Annotated[list[str] | None, typer.Argument(help="All sizes if none is named.")] = None,
+) -> None:
+    """Rebuild the shipped graphs. A graph replaces the old one only once it matches PyTorch."""
+    with atomic(SATURATION_GRAPH) as path:
+        path.write_bytes(export_saturation_graph())
+    for size in sizes or SIZES:
+        network = random_network(SIZES[size])
+        for precision in Precision:
+            with atomic(graph_archive(size, precision)) as archive:
+                export(SIZES[size], precision, archive)
+                check(archive, network, precision)
+            print(graph_archive(size, precision))
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,123 @@
+"""What happens to speech between the mouth and the network, on whole batches, on any device."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from asr.audio.pcm import SAMPLE_RATE
+
+_LOUDNESS_FRAME_SAMPLES = 512
+
+
+class Dice:
+    """Seeded random tensors, one row for each clip of a batch."""
+
+    def __init__(self, seed: int, device: torch.device) -> None:
+        self.device = device
+        self._generator = torch.Generator(device).manual_seed(seed)
+
+    def uniform(self, low: float, high: float, rows: int, columns: int = 1) -> Tensor:
+        return low + (high - low) * torch.rand(rows, columns, generator=self._generator, device=self.device)
+
+    def chance(self, probability: float, rows: int, columns: int = 1) -> Tensor:
+        return self.uniform(0, 1, rows, columns) < probability
+
+    def index(self, count: int, rows: int) -> Tensor:
+        return torch.randint(count, (rows,), generator=self._generator, device=self.device)
+
+    def curve(self, low: float, high: float, rows: int, knots: int, length: int) -> Tensor:
+        """(rows, length) straight lines between random knots."""
+        knot_values = self.uniform(low, high, rows, knots)[:, None]
+        return functional.interpolate(knot_values, length, mode="linear", align_corners=True)[:, 0]
+
+
+class Acoustics:
+    """Plays clean speech in a random room, over random noise, into a random microphone. Times do not move."""
+
+    def __init__(self, noise: Tensor, rooms: Tensor, dice: Dice) -> None:
+        self._noise, self._rooms, self._dice = noise, rooms, dice
+
+    def __call__(self, speech: Tensor, talkers: Tensor | None = None) -> Tensor:
+        """(batch, samples) near full scale -> the same shape. Some rows get `talkers` in the background."""
+        dice, (rows, length) = self._dice, speech.shape
+        speech = speech * _gain(dice.curve(-6, 6, rows, 2 + length // (3 * SAMPLE_RATE), length))
+        if talkers is not None:
+            speech = speech + talkers * _gain(dice.uniform(-30, -14, rows)) * dice.chance(0.15, rows)
+        speech = self._reverberate(speech)
+        noise = self._background(rows, length)
+        # A row without speech gets its noise as if a quiet talker were there.
+        noise = noise * loudest(speech).clamp(min=0.01) / loudest(noise).clamp(min=1e-6)
+        return self._record(speech + noise * _gain(-dice.uniform(0, 30, rows)) * dice.chance(0.88, rows))
+
+    def _reverberate(self, speech: Tensor) -> Tensor:
+        rows, length = speech.shape
+        size = _fft_size(length + self._rooms.shape[1])
+        rooms = torch.fft.rfft(self._rooms[self._dice.index(len(self._rooms), rows)], size)
+        rooms = torch.where(self._dice.chance(0.55, rows), rooms, 1)
+        return torch.fft.irfft(torch.fft.rfft(speech, size) * rooms, size)[:, :length]
+
+    def _background(self, rows: int, length: int) -> Tensor:
+        """Two stretches of the noise, each recoloured, so that a small collection goes further."""
+        dice, time = self._dice, torch.arange(length, device=self._noise.device)
+        first, second = (
+            self._noise[(dice.index(len(self._noise), rows)[:, None] + time) % len(self._noise)] for _ in "12"
+        )
+        second = torch.where(dice.chance(0.5, rows), second, second.flip(1))
+        return self._equalise(first + second * _gain(dice.uniform(-30, 0, rows)), depth_db=12)
+
+    def _record(self, sound: Tensor) -> Tensor:
+        """A microphone's colour and bandwidth, its gain, and 16 bits that sometimes clip."""
+        dice, rows = self._dice, len(sound)
+        sound = self._equalise(sound, depth_db=7)
+        peak_db = -55 * dice.uniform(0, 1, rows) ** 1.5
+        peak_db = torch.where(dice.chance(0.06, rows), dice.uniform(0, 14, rows), peak_db)
+        sound = sound * _gain(peak_db) / sound.abs().amax(dim=1, keepdim=True).clamp(min=1e-6)
+        return (sound * 32768).round().clamp(-32768, 32767) / 32768
+
+    def _equalise(self, sound: Tensor, depth_db: float) -> Tensor:
+        dice, (rows, length) = self._dice, sound.shape
+        size = _fft_size(length)
+        hertz = torch.fft.rfftfreq(size, 1 / SAMPLE_RATE, device=sound.device).clamp(min=1)
+        pitch_scale = ((hertz / hertz[-1]).sqrt() * 1023).long()
+        response = _gain(dice.curve(-depth_db, depth_db, rows, 9, 1024))[:, pitch_scale]
+        low_hz = torch.where(dice.chance(0.3, rows), dice.uniform(60, 400, rows), 10)
+        high_hz = torch.where(dice.chance(0.2, rows), dice.uniform(3300, 7500, rows), 1e5)
+        response = response / (1 + (low_hz / hertz) ** 4) * torch.sigmoid((high_hz - hertz) / 60)
+        return torch.fft.irfft(torch.fft.rfft(sound, size) * response, size)[:, :length]
+
+
+def loudest(sound: Tensor) -> Tensor:
+    """The RMS of each row's loudest frame, (rows, 1)."""
+    frames = sound.unfold(1, _LOUDNESS_FRAME_SAMPLES, _LOUDNESS_FRAME_SAMPLES)
+    return frames.square().mean(dim=2).amax(dim=1, keepdim=True).sqrt()
+
+
+def stretch(log_mel: Tensor, frames: int) -> Tensor:
+    """Change the tempo but not the pitch of (batch, frames, bands)."""
+    return functional.interpolate(log_mel.transpose(1, 2), frames, mode="linear").transpose(1, 2)
+
+
+def mask(log_mel: Tensor, dice: Dice) -> Tensor:
+    """SpecAugment: flatten two runs of bands, and about one short run of frames a second."""
+    rows, frames, bands = log_mel.shape
+
+    def runs(length: int, count: int, longest: float) -> Tensor:
+        places = torch.arange(length, device=log_mel.device)
+        starts = dice.uniform(-1, length, rows, count)[..., None]
+        ends = starts + dice.uniform(0, longest, rows, count)[..., None]
+        return ((places >= starts) & (places < ends)).any(dim=1)
+
+    hidden = runs(bands, 2, bands / 7)[:, None] | runs(frames, frames // 100, 10)[..., None]
+    return torch.where(
+        hidden & dice.chance(0.75, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel
+    )
+
+
+def _gain(decibels: Tensor) -> Tensor:
+    return 10 ** (decibels / 20)
+
+
+def _fft_size(length: int) -> int:
+    """The next size with only small prime factors."""
+    unit = 1 << max(length.bit_length() - 3, 0)
+    return -(-length // unit) * unit

@@ -1,0 +1,111 @@
+"""The training loop that every recipe shares: schedule, progress, checkpoints and resuming."""
+
+import logging
+import pickle
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from asr.errors import AuricleError
+from asr.files import atomic
+from asr.runtime import Device
+
+FORMAT_VERSION = 1
+_WARM_UP = 0.03
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Train for `steps`, or for `minutes` where the time is what is fixed."""
+
+    learning_rate: float
+    steps: int | None = None
+    minutes: float | None = None
+    weight_decay: float = 0.05
+    reports: int = 10
+
+    def progress(self, step: int, elapsed_s: float) -> float:
+        return max(
+            step / self.steps if self.steps else 0, elapsed_s / 60 / self.minutes if self.minutes else 0
+        )
+
+
+def pick_device(device: Device) -> torch.device:
+    if device == Device.CUDA and not torch.cuda.is_available():
+        raise AuricleError(
+            "PyTorch finds no CUDA device: install its CUDA build and a driver, or use --device cpu"
+        )
+    return torch.device("cuda" if device != Device.CPU and torch.cuda.is_available() else "cpu")
+
+
+def fit(
+    network: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    schedule: Schedule,
+    checkpoint: Path,
+    *,
+    job: Mapping[str, Any],
+    validate: Callable[[], str],
+) -> None:
+    """Minimise `batch_loss`. `job` says what is being trained; a checkpoint of the same job is resumed."""
+    matrices, others = ([p for p in network.parameters() if (p.ndim > 1) == kind] for kind in (True, False))
+    optimiser = torch.optim.AdamW(
+        [{"params": matrices, "weight_decay": schedule.weight_decay}, {"params": others, "weight_decay": 0}],
+        betas=(0.9, 0.98),
+        fused=True,
+    )
+    job = {**job, "schedule": vars(schedule)}
+    step, elapsed_s = 0, 0.0
+    if checkpoint.exists() and (saved := read_checkpoint(checkpoint))["job"] == job:
+        network.load_state_dict(saved["weights"])
+        optimiser.load_state_dict(saved["optimiser"])
+        step, elapsed_s = saved["step"], saved["elapsed_s"]
+        log.info("Resuming %s at step %d.", checkpoint, step)
+
+    while (progress := schedule.progress(step, elapsed_s)) < 1:
+        report_at = min((int(progress * schedule.reports + 1e-9) + 1) / schedule.reports, 1)
+        started_s, losses = time.monotonic() - elapsed_s, []
+        network.train()
+        while progress < report_at:
+            for group in optimiser.param_groups:
+                group["lr"] = schedule.learning_rate * min(progress / _WARM_UP + 0.01, 1 - progress)
+            optimiser.zero_grad()
+            loss = batch_loss()
+            torch.autograd.backward(loss)
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            losses.append(loss.detach())
+            step, elapsed_s = step + 1, time.monotonic() - started_s
+            progress = schedule.progress(step, elapsed_s)
+        state = {"weights": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step}
+        with atomic(checkpoint) as path:
+            torch.save({"format_version": FORMAT_VERSION, "job": job, "elapsed_s": elapsed_s, **state}, path)
+        with torch.no_grad():
+            network.eval()
+            log.info(
+                "%3.0f%%  step %d  loss %.4f  %s",
+                100 * report_at,
+                step,
+                torch.stack(losses).mean(),
+                validate(),
+            )
+    network.eval()
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Tensors and plain values only: a checkpoint can never run code."""
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+        version = saved["format_version"]
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError) as error:
+        raise AuricleError(f"{path}: not an Auricle checkpoint, or a damaged one") from error
+    if version > FORMAT_VERSION:
+        raise AuricleError(f"{path}: made by a later release; upgrade auricle")
+    return saved

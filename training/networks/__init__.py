@@ -1,0 +1,1 @@
+"""Every network, once, in PyTorch."""

@@ -1,0 +1,98 @@
+"""Train the network that tells speech from everything else: `python -m training.recipes.segmenter --help`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import torch
+import typer
+from torch import Tensor
+from torch.nn import functional
+
+from asr.audio.pcm import STEP_SAMPLES
+from asr.runtime import Device
+from asr.segmenter.voice import LOOK_AHEAD_STEPS
+from asr.terminal import run_script
+from training.data.speech_set import Clip, SpeechSet
+from training.data.streams import STREAM_SAMPLES, Streams
+from training.loop import Schedule, fit, pick_device
+from training.networks.streaming import SEGMENTER, ConvGru
+from training.networks.weights import SHIPPED, save_weights
+
+# Clips are packed at one peak level, so in a recording with a low floor, loudness alone marks the speech.
+_SPEECH_DB = -43
+_CLEAN_FLOOR_DB = -54
+_MEAN_PAUSE_S = 1.5
+_SPEECH_WEIGHT = 1.5
+
+
+class SegmenterTask:
+    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int) -> None:
+        self._network, self._streams, self._rows = network, streams, rows
+        clean = [clip for clip in speech_set.clips if clip.text and self._has_low_floor(clip)]
+        self._training = [clip for clip in clean if not clip.held_out]
+        self._validation = self._batch([clip for clip in clean if clip.held_out])
+
+    def loss(self) -> Tensor:
+        audio, labels = self._batch(self._training)
+        weight = labels.new_tensor(_SPEECH_WEIGHT)
+        return functional.binary_cross_entropy_with_logits(self._logits(audio), labels, pos_weight=weight)
+
+    def validate(self) -> str:
+        audio, labels = self._validation
+        passed = (self._logits(audio) > 0).float()
+        missed, let_through = 1 - passed[labels == 1].mean(), passed[labels == 0].mean()
+        return f"on held-out speakers: {missed:.1%} of speech missed, {let_through:.1%} of the rest passed"
+
+    def _logits(self, audio: Tensor) -> Tensor:
+        return self._network(audio, self._network.initial_state(len(audio)))[1][:, LOOK_AHEAD_STEPS:, 0]
+
+    def _batch(self, clips: list[Clip]) -> tuple[Tensor, Tensor]:
+        streams, rows = self._streams, self._rows
+        clean = streams.draw(clips, rows, _MEAN_PAUSE_S)[0]
+        # Some rows keep only scraps as short as one word, and some nothing at all.
+        scraps = (streams.dice.curve(-40, 20, rows, 30, STREAM_SAMPLES)).clamp(0, 1)
+        clean = (
+            clean * torch.where(streams.dice.chance(0.25, rows), scraps, 1) * streams.dice.chance(0.85, rows)
+        )
+        loud = (_step_db(clean) > _SPEECH_DB).float()
+        # Clicks shorter than three steps go; then stops and gaps shorter than five are bridged.
+        labels = -_widen(-_widen(_widen(-_widen(-loud, 3), 3), 5), 5)
+        return streams.acoustics(clean), labels[:, :-LOOK_AHEAD_STEPS]
+
+    def _has_low_floor(self, clip: Clip) -> bool:
+        return bool(_step_db(self._streams.samples(clip)[None] / 32768).quantile(0.1) < _CLEAN_FLOOR_DB)
+
+
+def _step_db(audio: Tensor) -> Tensor:
+    return 10 * (audio.unfold(1, STEP_SAMPLES, STEP_SAMPLES).var(dim=2) + 1e-12).log10()
+
+
+def _widen(marks: Tensor, steps: int) -> Tensor:
+    return functional.max_pool1d(marks, steps, stride=1, padding=steps // 2)
+
+
+def main(
+    speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
+    out: Path = SHIPPED / "segmenter.safetensors",
+    checkpoint: Path = Path("runs/segmenter.pt"),
+    minutes: float = 3,
+    rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch; about 8 suits a CPU.")] = 64,
+    device: Device = Device.AUTO,
+) -> None:
+    torch.manual_seed(0)
+    place, speech_set = pick_device(device), SpeechSet.open(speech)
+    network = ConvGru(SEGMENTER).to(place)
+    task = SegmenterTask(network, speech_set, Streams(speech_set, place, seed=0), rows)
+    fit(
+        network,
+        task.loss,
+        Schedule(5e-3, minutes=minutes),
+        checkpoint,
+        job={"network": "segmenter"},
+        validate=task.validate,
+    )
+    save_weights(network, out)
+
+
+if __name__ == "__main__":
+    run_script(main)

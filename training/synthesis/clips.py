@@ -1,0 +1,97 @@
+"""The clips that scenes are made of, spoken by the voices or cut from a user's recordings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from asr.audio.files import AudioFile, find_audio, read_audio
+from asr.audio.pcm import Reblocker, Samples, to_samples
+from asr.errors import AuricleError
+from training.data.wake_dataset import Kind
+from training.synthesis.voices import Delivery, Voices
+from wakeword.phonetics.phrase import Phrase
+
+MAX_CLIP_S = 5
+_FRAME_SAMPLES = to_samples(0.01)
+_TRIM_BELOW_PEAK_DB = 35
+_TRIM_ABOVE_FLOOR_DB = 9
+_LONGEST_PAUSE_FRAMES = 50
+
+
+@dataclass(frozen=True)
+class SpokenClip:
+    """Its first and last samples are the start and end of the speech."""
+
+    kind: Kind
+    text: str
+    voice: str
+    samples: Samples
+
+
+def speak(
+    kind: Kind, phrases: Iterator[Phrase], voices: Sequence[Voices], count: int, random: np.random.Generator
+) -> Iterator[SpokenClip]:
+    """`count` clips, the voices taking turns."""
+    for phrase, voice in islice(zip(phrases, cycle(voices)), count):
+        delivery = Delivery(random.uniform(0.7, 1.2), random.choice([".", ".", ",", "!", "?"]))
+        name, samples = voice.speak(phrase, delivery, random)
+        yield SpokenClip(kind, phrase.text, name, trim(samples)[: to_samples(MAX_CLIP_S)])
+
+
+def recorded_triggers(folder: Path, phrase: Phrase) -> Iterator[SpokenClip]:
+    """Each file says the phrase once."""
+    for path in find_audio(folder):
+        samples = read_audio(path)
+        if len(samples) < to_samples(0.1) or not samples.any():
+            raise AuricleError(f"{path}: it is silent or too short to hold {phrase.text!r}")
+        if len(samples := trim(samples)) > to_samples(MAX_CLIP_S):
+            raise AuricleError(
+                f"{path}: its sound lasts over {MAX_CLIP_S} s; each file must say the phrase once"
+            )
+        yield SpokenClip(Kind.TRIGGER, phrase.text, str(path.relative_to(folder)), samples)
+
+
+def recorded_others(folder: Path, seconds: float, random: np.random.Generator) -> Iterator[SpokenClip]:
+    for path, piece in recorded_pieces(folder, seconds, random):
+        yield SpokenClip(Kind.OTHER, "", str(path.relative_to(folder)), trim(piece, keep_all_sounds=True))
+
+
+def recorded_pieces(
+    folder: Path, seconds: float, random: np.random.Generator
+) -> Iterator[tuple[Path, Samples]]:
+    """About `seconds` of a folder's sound, in pieces of at most MAX_CLIP_S, from files taken at random."""
+    paths, wanted = find_audio(folder), to_samples(seconds)
+    for path in (paths[index] for index in random.permutation(len(paths))):
+        for piece in _pieces(path):
+            if len(piece := np.trim_zeros(piece)) >= to_samples(0.1):
+                yield path, piece * (0.7 / np.abs(piece).max())
+                if (wanted := wanted - len(piece)) <= 0:
+                    return
+    if wanted == to_samples(seconds):
+        raise AuricleError(f"{folder}: its files hold only silence")
+
+
+def trim(samples: Samples, *, keep_all_sounds: bool = False) -> Samples:
+    """Cut away the quiet ends, and any click or breath that a long pause parts from the main sound."""
+    frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
+    power = frames.var(axis=1) + 1e-12
+    level_db = 10 * np.log10(power)
+    # A clip that is all speech has no floor to measure, so the floor may raise the threshold only so far.
+    over_floor_db = min(np.percentile(level_db, 5) + _TRIM_ABOVE_FLOOR_DB, level_db.max() - 20)
+    loud = np.flatnonzero(level_db >= max(level_db.max() - _TRIM_BELOW_PEAK_DB, over_floor_db))
+    if not keep_all_sounds:
+        sounds = np.split(loud, np.flatnonzero(np.diff(loud) > _LONGEST_PAUSE_FRAMES) + 1)
+        loud = max(sounds, key=lambda sound: np.sqrt(power[sound]).sum())
+    samples = frames[loud[0] : loud[-1] + 1].ravel()
+    return samples * (0.7 / max(float(np.abs(samples).max()), 1e-6))
+
+
+def _pieces(path: Path) -> Iterator[Samples]:
+    pieces = Reblocker(to_samples(MAX_CLIP_S))
+    with AudioFile(path) as audio:
+        for block in audio:
+            yield from pieces.feed(block)
+    yield from pieces.flush()

@@ -1,0 +1,33 @@
+"""ARPAbet to the two dialects of IPA that the voices read, so that speaking needs no system package."""
+
+from collections.abc import Mapping
+
+from wakeword.phonetics.phonemes import unstressed
+from wakeword.phonetics.phrase import Phrase
+
+_STRESS = {"1": "ˈ", "2": "ˌ"}
+# The dictionary stresses these as if each were said alone.
+_WEAK_WORDS = frozenset(
+    "a an and as at by for from had has her his in is it of on the to was will with".split()
+)  # noqa: SIM905
+
+_SHARED = {"AE": "æ", "AH": "ʌ", "AH0": "ə", "EH": "ɛ", "IH": "ɪ", "IY0": "i", "UH": "ʊ"}
+_SHARED |= {"DH": "ð", "G": "ɡ", "HH": "h", "NG": "ŋ", "R": "ɹ", "SH": "ʃ", "TH": "θ", "Y": "j", "ZH": "ʒ"}
+
+KOKORO = _SHARED | {"AA": "ɑ", "AO": "ɔ", "AW": "W", "AY": "I", "ER": "ɜɹ", "ER0": "əɹ", "EY": "A"}
+KOKORO |= {"IY": "i", "OW": "O", "OY": "Y", "UW": "u", "CH": "ʧ", "JH": "ʤ"}
+
+ESPEAK = _SHARED | {"AA": "ɑː", "AO": "ɔː", "AW": "aʊ", "AY": "aɪ", "ER": "ɜː", "ER0": "ɚ", "EY": "eɪ"}
+ESPEAK |= {"IY": "iː", "OW": "oʊ", "OY": "ɔɪ", "UW": "uː", "CH": "tʃ", "JH": "dʒ"}
+
+
+def to_ipa(phrase: Phrase, symbols: Mapping[str, str]) -> str:
+    def spell(phoneme: str, *, weak: bool) -> str:
+        plain = unstressed(phoneme)
+        stress = "" if weak else _STRESS.get(phoneme[-1], "")
+        return stress + symbols.get(phoneme, symbols.get(plain, plain.lower()))
+
+    return " ".join(
+        "".join(spell(phoneme, weak=word in _WEAK_WORDS and len(phrase.words) > 2) for phoneme in said)
+        for word, said in zip(phrase.words, phrase.pronunciations, strict=True)
+    )

@@ -1,0 +1,1 @@
+"""How words sound: phonemes, and the dictionary that gives them."""
