@@ -1,1 +1,18 @@
-"""Offline speech recognition."""
+"""Offline speech recognition: `asr.load("base.en").transcribe("talk.mp3").text`."""
+
+from asr.errors import AuricleError
+from asr.recognizer.options import Options
+from asr.recognizer.recognizer import Recognizer, load
+from asr.transcript import Alternative, Passage, Segment, Transcript, Word
+
+__all__ = [
+    "Alternative",
+    "AuricleError",
+    "Options",
+    "Passage",
+    "Recognizer",
+    "Segment",
+    "Transcript",
+    "Word",
+    "load",
+]

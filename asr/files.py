@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from asr.errors import AuricleError
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -19,3 +21,9 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir():
             shutil.rmtree(scratch)
         scratch.unlink(missing_ok=True)
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse, before any long work, an output folder that already holds something."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise AuricleError(f"{folder}: it already exists; remove it or name another folder")

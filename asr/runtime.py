@@ -76,8 +76,8 @@ class Graph:
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
         except Exception as error:  # onnxruntime's exceptions share no narrower base.
-            name = model if isinstance(model, Path) else "the model"
-            raise AuricleError(f"{name}: not a usable ONNX model") from error
+            name = f"{model}: " if isinstance(model, Path) else ""
+            raise AuricleError(f"{name}not a usable ONNX model") from error
         # onnxruntime lists CUDA whenever it was built with it, then falls back to the CPU in silence.
         if hardware.device == Device.CUDA and _CUDA not in self._session.get_providers():
             raise AuricleError(_NO_CUDA)

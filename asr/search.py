@@ -1,5 +1,6 @@
 """The one search for every decoder: beam search with length normalisation, greedy at width one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -40,41 +41,6 @@ class Decoder(Protocol):
 
 
 @dataclass(frozen=True)
-class Search:
-    """How to search. Hypotheses rank by log-probability / length ** alpha, the end token counted."""
-
-    beam_size: int = 1
-    alpha: float = 0.7
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
-            raise AuricleError(f"the beam size must be from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}")
-        if not 0 <= self.alpha <= 2:
-            raise AuricleError(f"alpha must be from 0 to 2, not {self.alpha}")
-
-    def score(self, hypothesis: "Hypothesis") -> float:
-        return hypothesis.log_prob / len(hypothesis.log_probs) ** self.alpha
-
-    def run(self, decoder: Decoder) -> list["Hypothesis"]:
-        """The n-best list, best first. Each hypothesis that ends gives up its place in the beam."""
-        done: list[Hypothesis] = []
-        live = [Hypothesis()]
-        step = decoder.start()
-        while True:
-            parents, grown = [], []
-            for parent, token in _best_extensions(live, step.log_probs, self.beam_size - len(done)):
-                hypothesis = live[parent].extended(token, step, parent, decoder.end)
-                if hypothesis.finished or len(hypothesis.tokens) >= decoder.max_tokens:
-                    done.append(hypothesis)
-                else:
-                    parents.append(parent)
-                    grown.append(hypothesis)
-            if not (live := grown):
-                return sorted(done, key=lambda found: (found.finished, self.score(found)), reverse=True)
-            step = decoder.advance(np.array(parents), np.array([each.tokens[-1] for each in live]))
-
-
-@dataclass(frozen=True)
 class Hypothesis:
     """A decoded sequence. Once finished, `log_probs` and `attention` have a last entry for the end token."""
 
@@ -96,6 +62,53 @@ class Hypothesis:
             (*self.log_probs, float(step.log_probs[row, token])),
             (*self.attention, step.attention[row]),
         )
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to search. Hypotheses rank by log-probability / length ** alpha, the end token counted."""
+
+    beam_size: int = 1
+    alpha: float = 0.7
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.beam_size <= MAX_BEAM_SIZE:
+            raise AuricleError(f"the beam size must be from 1 to {MAX_BEAM_SIZE}, not {self.beam_size}")
+        if not 0 <= self.alpha <= 2:
+            raise AuricleError(f"alpha must be from 0 to 2, not {self.alpha}")
+
+    def score(self, hypothesis: Hypothesis) -> float:
+        return hypothesis.log_prob / len(hypothesis.log_probs) ** self.alpha
+
+    def run(self, decoder: Decoder) -> list[Hypothesis]:
+        """The n-best list, best first. Each hypothesis that ends gives up its place in the beam."""
+        done: list[Hypothesis] = []
+        live = [Hypothesis()]
+        step = decoder.start()
+        while True:
+            parents, grown = [], []
+            for parent, token in _best_extensions(live, step.log_probs, self.beam_size - len(done)):
+                hypothesis = live[parent].extended(token, step, parent, decoder.end)
+                if hypothesis.finished or len(hypothesis.tokens) >= decoder.max_tokens:
+                    done.append(hypothesis)
+                else:
+                    parents.append(parent)
+                    grown.append(hypothesis)
+            if not (live := grown):
+                return sorted(done, key=lambda found: (found.finished, self.score(found)), reverse=True)
+            step = decoder.advance(np.array(parents), np.array([each.tokens[-1] for each in live]))
+
+
+GREEDY = Search()
+
+
+def force(decoder: Decoder, tokens: Sequence[int]) -> Hypothesis:
+    """Score a given sequence through the very calls that the search makes."""
+    hypothesis, step = Hypothesis(), decoder.start()
+    for token in tokens:
+        hypothesis = hypothesis.extended(token, step, 0, decoder.end)
+        step = decoder.advance(np.array([0]), np.array([token]))
+    return hypothesis.extended(decoder.end, step, 0, decoder.end)
 
 
 def _best_extensions(live: list[Hypothesis], log_probs: Floats, count: int) -> list[tuple[int, int]]:

@@ -55,17 +55,13 @@ def fit(
     validate: Callable[[], str],
 ) -> None:
     """Minimise `batch_loss`. `job` says what is being trained; a checkpoint of the same job is resumed."""
-    matrices, others = ([p for p in network.parameters() if (p.ndim > 1) == kind] for kind in (True, False))
-    optimiser = torch.optim.AdamW(
-        [{"params": matrices, "weight_decay": schedule.weight_decay}, {"params": others, "weight_decay": 0}],
-        betas=(0.9, 0.98),
-        fused=True,
-    )
+    optimisers = _optimisers(network, schedule)
     job = {**job, "schedule": vars(schedule)}
     step, elapsed_s = 0, 0.0
-    if checkpoint.exists() and (saved := read_checkpoint(checkpoint))["job"] == job:
+    if checkpoint.exists() and (saved := read_checkpoint(checkpoint)).get("job") == job:
         network.load_state_dict(saved["weights"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         step, elapsed_s = saved["step"], saved["elapsed_s"]
         log.info("Resuming %s at step %d.", checkpoint, step)
 
@@ -74,19 +70,23 @@ def fit(
         started_s, losses = time.monotonic() - elapsed_s, []
         network.train()
         while progress < report_at:
-            for group in optimiser.param_groups:
+            for group in (group for optimiser in optimisers for group in optimiser.param_groups):
                 group["lr"] = schedule.learning_rate * min(progress / _WARM_UP + 0.01, 1 - progress)
-            optimiser.zero_grad()
+            network.zero_grad()
             loss = batch_loss()
             torch.autograd.backward(loss)
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
+            for optimiser in optimisers:
+                optimiser.step()
             losses.append(loss.detach())
             step, elapsed_s = step + 1, time.monotonic() - started_s
             progress = schedule.progress(step, elapsed_s)
-        state = {"weights": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step}
-        with atomic(checkpoint) as path:
-            torch.save({"format_version": FORMAT_VERSION, "job": job, "elapsed_s": elapsed_s, **state}, path)
+        state = {
+            "weights": network.state_dict(),
+            "optimisers": [each.state_dict() for each in optimisers],
+            "step": step,
+        }
+        write_checkpoint(checkpoint, {"job": job, "elapsed_s": elapsed_s, **state})
         with torch.no_grad():
             network.eval()
             log.info(
@@ -97,6 +97,36 @@ def fit(
                 validate(),
             )
     network.eval()
+
+
+def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+    """Muon for the large matrices, which gets much further than AdamW in the few steps that a CPU affords."""
+    trained = [p for p in network.parameters() if p.requires_grad]
+    embeddings = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
+    matrices = [p for p in trained if p.ndim == 2 and min(p.shape) >= 64 and p not in embeddings]
+    others = [p for p in trained if p not in set(matrices)]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
+    if not matrices:
+        return [adam]
+    return [
+        adam,
+        torch.optim.Muon(matrices, weight_decay=schedule.weight_decay, adjust_lr_fn="match_rms_adamw"),
+    ]
+
+
+def fast_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware multiplies it natively, which is about four times as fast."""
+    native = (
+        torch.cuda.is_bf16_supported(False)
+        if device.type == "cuda"
+        else torch.cpu._is_avx512_bf16_supported()
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def write_checkpoint(path: Path, contents: Mapping[str, Any]) -> None:
+    with atomic(path) as scratch:
+        torch.save({**contents, "format_version": FORMAT_VERSION}, scratch)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -1,15 +1,32 @@
-"""The panels that pictures are made of."""
+"""Pictures of spectrograms and attention."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
 
 import librosa
 import numpy as np
 import torch
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from asr.audio.pcm import SAMPLE_RATE, Samples
-from training.networks.spectrogram import LogMel
+from asr.files import atomic
+from asr.recognizer.reading import Reading
+from asr.recognizer.timing import POSITION_S
+from training.networks.spectrogram import FRAME_SAMPLES, LogMel
 
 _BANDS = 80
 _RANGE_BELS = 7
+_FONTS = (
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "WenQuanYi Zen Hei",
+    "PingFang SC",
+    "Microsoft YaHei",
+)
 
 
 def show_spectrogram(axes: Axes, samples: Samples) -> None:
@@ -24,3 +41,29 @@ def show_spectrogram(axes: Axes, samples: Samples) -> None:
         _BANDS * librosa.hz_to_mel(ticks_hz) / librosa.hz_to_mel(SAMPLE_RATE / 2), map(str, ticks_hz)
     )
     axes.set_ylabel("Hz")
+
+
+def draw_attention(samples: Samples, readings: Sequence[Reading], path: Path) -> None:
+    """The spectrogram above a row for each word, which shows where the decoder looked as it wrote that word."""
+    maps = [(reading.utterance.start_s, *reading.attention()) for reading in readings]
+    words = [word for *_, reading_words in maps for word in reading_words]
+    height = max(1.5, 0.17 * len(words))
+    figure = Figure(figsize=(max(11, len(samples) / SAMPLE_RATE / 4), 3.2 + height), layout="constrained")
+    sound, attention = figure.subplots(2, sharex=True, height_ratios=(2.5, height))
+    show_spectrogram(sound, np.pad(samples, (0, FRAME_SAMPLES)))
+    top = 0
+    for start_s, weights, _ in maps:
+        extent = (start_s, start_s + weights.shape[1] * POSITION_S, top + len(weights), top)
+        shades = weights / weights.max(axis=1, keepdims=True)
+        attention.imshow(shades, "Blues", aspect="auto", extent=extent, interpolation="nearest")
+        top += len(weights)
+    fonts = [name for name in _FONTS if name in fontManager.get_font_names()]
+    attention.set_yticks(np.arange(len(words)) + 0.5, words, size=9, family=fonts, parse_math=False)
+    attention.set(
+        xlim=(0, len(samples) / SAMPLE_RATE), ylim=(max(top, 1), 0), xlabel="seconds", facecolor="#f7fbff"
+    )
+    with (
+        atomic(path) as scratch,
+        warnings.catch_warnings(action="ignore"),
+    ):  # One warning for each missing glyph.
+        figure.savefig(scratch, dpi=100)

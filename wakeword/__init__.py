@@ -1,1 +1,6 @@
-"""Wake words."""
+"""Wake words: `wakeword.Detector(["alexa"]).feed(samples)`."""
+
+from wakeword.detector import Detector
+from wakeword.spotter import Detection
+
+__all__ = ["Detection", "Detector"]

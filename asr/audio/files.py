@@ -4,7 +4,7 @@ import io
 import os
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from asr.audio.pcm import SAMPLE_RATE, Converter, Floats, Samples, to_float, to_samples
+from asr.audio.pcm import NO_SAMPLES, SAMPLE_RATE, Converter, Floats, Samples, to_float, to_samples
 from asr.errors import AuricleError
 
 AudioSource: TypeAlias = str | os.PathLike[str] | BinaryIO
@@ -113,6 +113,16 @@ def read_audio(source: AudioSource) -> Samples:
     """Read a whole clip into memory."""
     with AudioFile(source) as audio:
         return np.concatenate(list(audio))
+
+
+def read_start(blocks: Iterable[Samples], seconds: float) -> Samples:
+    """Read no more of a stream than its first `seconds`."""
+    kept, wanted = [NO_SAMPLES], to_samples(seconds)
+    for block in blocks:
+        kept.append(block[:wanted])
+        if (wanted := wanted - len(block)) <= 0:
+            break
+    return np.concatenate(kept)
 
 
 def find_audio(folder: Path) -> list[Path]:

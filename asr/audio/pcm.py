@@ -91,15 +91,15 @@ class Reblocker:
 
     def __init__(self, block_samples: int) -> None:
         self._block_samples = block_samples
-        self._held = NO_SAMPLES
+        self.remainder = NO_SAMPLES
 
     def feed(self, samples: Samples) -> Floats:
         """Return (blocks, block_samples), and hold the remainder."""
-        samples = np.concatenate([self._held, samples])
+        samples = np.concatenate([self.remainder, samples])
         whole = len(samples) - len(samples) % self._block_samples
-        self._held = samples[whole:].copy()
+        self.remainder = samples[whole:].copy()
         return samples[:whole].reshape(-1, self._block_samples)
 
     def flush(self) -> Floats:
         """Return the remainder, filled up with silence."""
-        return self.feed(np.zeros(-len(self._held) % self._block_samples, np.float32))
+        return self.feed(np.zeros(-len(self.remainder) % self._block_samples, np.float32))

@@ -16,8 +16,9 @@ from asr.recognizer.tokens import Tokens
 from asr.runtime import Hardware
 from asr.search import Indices, Step
 
-# Far above any speaker's rate, in any script. A hypothesis that gets there is looping.
-_MAX_TOKENS_PER_S = 14
+# Far above any speaker's rate, so a hypothesis that gets there is looping. Some scripts take a token a byte.
+_MAX_ENGLISH_TOKENS_PER_S = 12
+_MAX_TOKENS_PER_S = 30
 _SPARE_TOKENS = 16
 
 
@@ -50,11 +51,16 @@ class Model:
     def decoder(self, window: Window, prompt: Sequence[int]) -> "WindowDecoder":
         return WindowDecoder(self, window, prompt)
 
-    def score(self, window: Window, prompt: Sequence[int], tokens: Sequence[int]) -> Floats:
-        """The log-probability of each of `tokens` after the prompt, in one pass."""
-        given = np.array([[*prompt, *tokens[:-1]]])
-        decoded = self.graphs.decode(window.encoded, given, range(len(prompt) - 1, given.shape[1]))
-        return decoded.log_probs[0, np.arange(len(tokens)), tokens]
+    def predict(self, window: Window, prompt: Sequence[int], tokens: Sequence[int]) -> Floats:
+        """In one pass, the log-probabilities of what follows the prompt and each of `tokens`."""
+        given = np.array([[*prompt, *tokens]])
+        return self.graphs.decode(window.encoded, given, range(len(prompt) - 1, given.shape[1])).log_probs[0]
+
+    def identify(self, window: Window) -> dict[str, float]:
+        """Each language's probability."""
+        log_probs = self.predict(window, [self.tokens.start], [])[0, list(self.tokens.languages.values())]
+        odds = np.exp(log_probs - log_probs.max())
+        return dict(zip(self.tokens.languages, (odds / odds.sum()).tolist(), strict=True))
 
 
 class WindowDecoder:
@@ -64,14 +70,16 @@ class WindowDecoder:
         self._model = model
         self._audio = window.encoded
         self.end = model.tokens.end
-        self.max_tokens = min(
-            _SPARE_TOKENS + int(window.duration_s * _MAX_TOKENS_PER_S), MAX_TOKENS - len(prompt)
-        )
+        rate = _MAX_TOKENS_PER_S if model.tokens.multilingual else _MAX_ENGLISH_TOKENS_PER_S
+        self.token_limit = MAX_TOKENS - len(prompt)
+        self.max_tokens = min(_SPARE_TOKENS + int(window.duration_s * rate), self.token_limit)
         scored = [prompt.index(model.tokens.start), len(prompt) - 1]
         self._first = model.graphs.decode(self._audio, np.array([prompt]), scored)
         self._past = self._first.past
         self._hypotheses = 1
         self.no_speech_probability = float(np.exp(self._first.log_probs[0, 0, model.tokens.no_speech]))
+        # How much it wants to open a bracket, for "(speaking in French)" or "[Music]".
+        self.aside_probability = float(np.exp(self._first.log_probs[0, 1, model.tokens.brackets]).sum())
 
     def start(self) -> Step:
         return self._keep(self._first)

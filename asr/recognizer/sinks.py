@@ -14,7 +14,7 @@ from asr.models.store import prepare, writing_cache
 from asr.recognizer.model import Model
 from asr.recognizer.padding import Padding
 from asr.runtime import Hardware
-from asr.search import Search
+from asr.search import GREEDY
 
 KNOWN_SINKS = Path(__file__).with_name("sinks.json")
 PROBE_SPEECH = Path(__file__).with_name("probe.ogg")
@@ -22,17 +22,21 @@ PROBE_SPEECH = Path(__file__).with_name("probe.ogg")
 _SINK_NORM_RATIO = 6
 # (start, length) in seconds of the probe. Speech that covers some sinks brings others out.
 _SEARCH_CLIPS = ((0, 0.5), (0, 3), (8, 7), (14, 13), (0, 21), (2, 27))
-_CHECK_CLIPS = ((0, 0.2), (0, 1), (0, 2.5), (5, 5), (12, 9), (4, 15), (6, 24), (0, 30))
-# Rounding alone changes a word here and there; a missed sink changes most of them.
-_MAX_DISAGREEMENT = 0.05
+_CHECK_CLIPS = ((0, 0.2), (0, 1), (0, 2.5), (0, 5), (0, 9), (0, 15), (0, 24), (0, 30))
+# Rounding alone costs a nat or so; a model that has lost its sinks costs tens.
+_MAX_SURPRISE_NATS = 4.0
 
 log = logging.getLogger(__name__)
 
 
+def precision_for(hardware: Hardware) -> Precision:
+    """onnxruntime has no fast CUDA kernels for the integer graphs."""
+    return Precision.FLOAT32 if hardware.uses_cuda() else Precision.INT8
+
+
 def load_model(name: str, hardware: Hardware, precision: Precision | None = None) -> Model:
     """Load a size, hub name or folder, with the sparsest padding that its weights allow."""
-    # onnxruntime has no fast CUDA kernels for the integer graphs.
-    folder = prepare(name, precision or (Precision.FLOAT32 if hardware.uses_cuda() else Precision.INT8))
+    folder = prepare(name, precision or precision_for(hardware))
     model = Model(folder, hardware)
     measured = folder / "sinks.json"
     if known := json.loads(KNOWN_SINKS.read_bytes()).get(model.digest):
@@ -51,7 +55,7 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
 def measure_padding(model: Model) -> Padding:
     """Sparse padding if the model passes the check with it, and full padding if not."""
     sparse = Padding(find_sinks(model))
-    return sparse if disagreement(model, sparse) <= _MAX_DISAGREEMENT else Padding()
+    return sparse if max(surprises(model, sparse)) <= _MAX_SURPRISE_NATS else Padding()
 
 
 def find_sinks(model: Model) -> tuple[int, ...]:
@@ -64,19 +68,19 @@ def find_sinks(model: Model) -> tuple[int, ...]:
     return tuple(sorted(sinks))
 
 
-def disagreement(model: Model, padding: Padding) -> float:
-    """The word error rate of `padding`, with full padding's words as the reference."""
-    from asr.metrics import (
-        word_error_rate,  # Imported late: only a first run needs it, and it is slow to load.
-    )
+def surprises(model: Model, padding: Padding) -> list[float]:
+    """For each check clip, the nats that full padding's transcript, and its ending, lose under `padding`.
 
-    def texts(way: Padding) -> list[str]:
-        decoders = (
-            model.decoder(model.encode(clip, way), model.tokens.prompt()) for clip in _probe(_CHECK_CLIPS)
-        )
-        return [model.tokens.decode(Search().run(decoder)[0].tokens) for decoder in decoders]
-
-    return word_error_rate(texts(Padding()), texts(padding))
+    Comparing free transcripts instead would let one near tie, early on, fail a good checkpoint.
+    """
+    prompt, losses = model.tokens.prompt(), []
+    for clip in _probe(_CHECK_CLIPS):
+        full, sparse = model.encode(clip, Padding()), model.encode(clip, padding)
+        tokens = GREEDY.run(model.decoder(full, prompt))[0].tokens
+        written = np.arange(len(tokens) + 1), [*tokens, model.tokens.end]
+        before, after = (model.predict(window, prompt, tokens)[written] for window in (full, sparse))
+        losses.append(float((before - after).sum()))
+    return losses
 
 
 def _probe(clips: tuple[tuple[float, float], ...]) -> list[Samples]:

@@ -10,6 +10,9 @@ from asr.errors import AuricleError
 
 ENGLISH = "en"
 
+# The vocabulary writes each unprintable byte as one of the characters from U+0100 on.
+_PRINTABLE_TO_BYTE = dict(enumerate([*range(33), *range(127, 161), 173], start=256))
+
 
 class Task(StrEnum):
     TRANSCRIBE = "transcribe"
@@ -35,6 +38,7 @@ class Tokens:
             name[2:-2]: id_ for name, id_ in self._special.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)
         }
         self.languages = dict(sorted(codes.items())) if multilingual else {ENGLISH: codes[ENGLISH]}
+        self.brackets = [self.encode(bracket)[0] for bracket in "([*"]
 
     def encode(self, text: str) -> list[int]:
         """The tokens of `text` as the model would write it, after a space."""
@@ -42,6 +46,10 @@ class Tokens:
 
     def decode(self, tokens: list[int] | tuple[int, ...]) -> str:
         return self._tokenizer.decode(tokens)
+
+    def spell(self, token: int) -> bytes:
+        """A text token's UTF-8 bytes, which may be only part of a character."""
+        return self._tokenizer.id_to_token(token).translate(_PRINTABLE_TO_BYTE).encode("latin-1")
 
     def prompt(self, language: str = ENGLISH, task: Task = Task.TRANSCRIBE, context: str = "") -> list[int]:
         """What the decoder is given first. `context` poses as the text that came before the clip."""

@@ -7,6 +7,7 @@ from torch.nn import functional
 from asr.audio.pcm import SAMPLE_RATE
 
 _LOUDNESS_FRAME_SAMPLES = 512
+_RESPONSE_POINTS = 1024
 
 
 class Dice:
@@ -27,8 +28,7 @@ class Dice:
 
     def curve(self, low: float, high: float, rows: int, knots: int, length: int) -> Tensor:
         """(rows, length) straight lines between random knots."""
-        knot_values = self.uniform(low, high, rows, knots)[:, None]
-        return functional.interpolate(knot_values, length, mode="linear", align_corners=True)[:, 0]
+        return _interpolate(self.uniform(low, high, rows, knots), length)
 
 
 class Acoustics:
@@ -40,7 +40,7 @@ class Acoustics:
     def __call__(self, speech: Tensor, talkers: Tensor | None = None) -> Tensor:
         """(batch, samples) near full scale -> the same shape. Some rows get `talkers` in the background."""
         dice, (rows, length) = self._dice, speech.shape
-        speech = speech * _gain(dice.curve(-6, 6, rows, 2 + length // (3 * SAMPLE_RATE), length))
+        speech = speech * dice.curve(0.45, 1.8, rows, 2 + length // (3 * SAMPLE_RATE), length)
         if talkers is not None:
             speech = speech + talkers * _gain(dice.uniform(-30, -14, rows)) * dice.chance(0.15, rows)
         speech = self._reverberate(speech)
@@ -58,10 +58,11 @@ class Acoustics:
 
     def _background(self, rows: int, length: int) -> Tensor:
         """Two stretches of the noise, each recoloured, so that a small collection goes further."""
-        dice, time = self._dice, torch.arange(length, device=self._noise.device)
-        first, second = (
-            self._noise[(dice.index(len(self._noise), rows)[:, None] + time) % len(self._noise)] for _ in "12"
-        )
+        dice = self._dice
+        if len(self._noise) < 2 * length:
+            self._noise = self._noise.repeat(2 * length // len(self._noise) + 1)
+        stretches = self._noise.unfold(0, length, 1)
+        first, second = stretches[dice.index(len(stretches), 2 * rows)].chunk(2)
         second = torch.where(dice.chance(0.5, rows), second, second.flip(1))
         return self._equalise(first + second * _gain(dice.uniform(-30, 0, rows)), depth_db=12)
 
@@ -77,12 +78,13 @@ class Acoustics:
     def _equalise(self, sound: Tensor, depth_db: float) -> Tensor:
         dice, (rows, length) = self._dice, sound.shape
         size = _fft_size(length)
-        hertz = torch.fft.rfftfreq(size, 1 / SAMPLE_RATE, device=sound.device).clamp(min=1)
-        pitch_scale = ((hertz / hertz[-1]).sqrt() * 1023).long()
-        response = _gain(dice.curve(-depth_db, depth_db, rows, 9, 1024))[:, pitch_scale]
+        hertz = torch.linspace(1, SAMPLE_RATE / 2, _RESPONSE_POINTS, device=sound.device)
+        pitch_scale = ((hertz / hertz[-1]).sqrt() * (_RESPONSE_POINTS - 1)).long()
+        response = _gain(dice.curve(-depth_db, depth_db, rows, 9, _RESPONSE_POINTS))[:, pitch_scale]
         low_hz = torch.where(dice.chance(0.3, rows), dice.uniform(60, 400, rows), 10)
         high_hz = torch.where(dice.chance(0.2, rows), dice.uniform(3300, 7500, rows), 1e5)
         response = response / (1 + (low_hz / hertz) ** 4) * torch.sigmoid((high_hz - hertz) / 60)
+        response = _interpolate(response, size // 2 + 1)
         return torch.fft.irfft(torch.fft.rfft(sound, size) * response, size)[:, :length]
 
 
@@ -111,6 +113,10 @@ def mask(log_mel: Tensor, dice: Dice) -> Tensor:
     return torch.where(
         hidden & dice.chance(0.75, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel
     )
+
+
+def _interpolate(rows: Tensor, length: int) -> Tensor:
+    return functional.interpolate(rows[:, None], length, mode="linear", align_corners=True)[:, 0]
 
 
 def _gain(decibels: Tensor) -> Tensor:

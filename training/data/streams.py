@@ -1,7 +1,9 @@
 """Batches of continuous audio, cut from a speech set: utterances and pauses, as a microphone would hear them."""
 
 import random
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +16,9 @@ from training.data.speech_set import Clip, SpeechSet
 STREAM_SAMPLES = to_samples(20.48)
 # Playing at speed / 20 moves the pitch and formants, which makes new talkers.
 _SPEEDS = range(17, 25)
+_POOL_ROWS = 3000
+
+Example = TypeVar("Example")
 
 
 class Streams:
@@ -44,3 +49,17 @@ class Streams:
                     contents[-1].append(clip)
                     at += clip.length + to_samples(self.random.expovariate(1 / mean_pause_s))
         return self._resamplers[speed](audio / 32768), contents
+
+    def replay(self, make: Callable[[], list[Example]], rows: int, uses: int) -> Iterator[list[Example]]:
+        """Endless batches in which each example made comes up about `uses` times, far apart.
+
+        On a CPU, making audio costs more than learning from it.
+        """
+        pool: deque[Example] = deque(maxlen=_POOL_ROWS)
+        owed = 0.0
+        while True:
+            owed += rows / uses
+            while owed > 0 or len(pool) < rows:
+                pool.extend(made := make())
+                owed -= len(made)
+            yield self.random.sample(pool, rows)

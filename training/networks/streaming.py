@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from asr.audio.pcm import STEP_SAMPLES
 from training.networks.spectrogram import FRAME_SAMPLES, HOP_SAMPLES, LogMel
@@ -32,29 +33,31 @@ SEGMENTER = Shape(bands=40, hop_samples=2 * HOP_SAMPLES, width=64, blocks=2, cla
 class ConvBlock(nn.Module):
     """A causal depthwise convolution over time, then a mix of the channels, added to the input."""
 
-    def __init__(self, width: int, dropout: float) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.taps = nn.Parameter(torch.randn(_KERNEL_STEPS, width) * _KERNEL_STEPS**-0.5)
         self.mix = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 2 * width),
             nn.ReLU(),
-            nn.Dropout(dropout),
             nn.Linear(2 * width, width),
         )
 
     def forward(self, states: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, steps, width) and the steps just before them."""
         recent = torch.cat([past, states], dim=1)
-        # Spelt out, because onnxruntime runs a depthwise Conv one channel at a time.
-        windows = recent.unfold(1, _KERNEL_STEPS, 1).transpose(2, 3)
-        return states + self.mix((windows * self.taps).sum(dim=2)), recent[:, 1 - _KERNEL_STEPS :]
+        if torch.onnx.is_in_onnx_export():  # onnxruntime would run a depthwise Conv one channel at a time.
+            blurred = (recent.unfold(1, _KERNEL_STEPS, 1).transpose(2, 3) * self.taps).sum(dim=2)
+        else:
+            image, kernel = recent.transpose(1, 2)[:, :, None], self.taps.T[:, None, None]
+            blurred = functional.conv2d(image, kernel, groups=len(kernel))[:, :, 0].transpose(1, 2)
+        return states + self.mix(blurred), recent[:, 1 - _KERNEL_STEPS :]
 
 
 class ConvGru(nn.Module):
     """Spectrogram, convolution blocks and a GRU, with a classifier on the GRU's features."""
 
-    def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
         self.spectrogram = LogMel(shape.bands, shape.hop_samples)
@@ -62,10 +65,10 @@ class ConvGru(nn.Module):
         self.stem = nn.Sequential(
             nn.Linear(shape.bands * self._frames_per_step, shape.width), nn.LayerNorm(shape.width)
         )
-        self.blocks = nn.ModuleList(ConvBlock(shape.width, dropout) for _ in range(shape.blocks))
+        self.blocks = nn.ModuleList(ConvBlock(shape.width) for _ in range(shape.blocks))
         self.norm = nn.LayerNorm(shape.width)
         self.gru = nn.GRU(shape.width, shape.width, batch_first=True)
-        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(shape.width, shape.classes))
+        self.classifier = nn.Linear(shape.width, shape.classes)
 
     def initial_state(self, batch: int) -> list[Tensor]:
         """The last samples heard, each block's last steps, and the GRU's memory."""
@@ -79,38 +82,40 @@ class ConvGru(nn.Module):
     def forward(self, samples: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
         """(batch, whole steps of samples) -> features (batch, steps, width), logits, and the next state."""
         log_mel, tail = self.frames(samples, state[0])
-        features, logits, rest = self.hear(log_mel, state[1:])
-        return features, logits, [tail, *rest]
+        states, pasts = self.convolve(log_mel, state[1:-1])
+        features, memory = self.gru(states, state[-1])
+        return features, self.classifier(features), [tail, *pasts, memory]
 
     def frames(self, samples: Tensor, tail: Tensor) -> tuple[Tensor, Tensor]:
-        """The first half of `forward`, apart so that training can distort the spectrogram."""
         recent = torch.cat([tail, samples], dim=1)
         return self.spectrogram(recent) / 2 + 2, recent[:, -tail.shape[1] :]
 
-    def hear(self, log_mel: Tensor, state: Sequence[Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
+    def convolve(self, log_mel: Tensor, pasts: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         states = self.stem(log_mel.reshape(len(log_mel), -1, self.shape.bands * self._frames_per_step))
-        pasts = []
-        for block, past in zip(self.blocks, state, strict=False):
+        following = []
+        for block, past in zip(self.blocks, pasts, strict=True):
             states, past = block(states, past)
-            pasts.append(past)
-        with torch.autocast(states.device.type, enabled=False):
-            features, memory = self.gru(self.norm(states.float()), state[-1])
-            return features, self.classifier(features), [*pasts, memory]
+            following.append(past)
+        return self.norm(states), following
 
 
 class WordGru(nn.Module):
-    """Hears one wake word in the listener's features, and fires just after it ends."""
+    """Hears one wake word in the listener's output, and fires just after it ends."""
 
-    def __init__(self, width: int = 64, dropout: float = 0.0) -> None:
+    def __init__(self, width: int = 64, dropout: float = 0.0, mode: str = "f") -> None:
         super().__init__()
+        self.mode = mode
         self.dropout = nn.Dropout(dropout)
-        self.gru = nn.GRU(LISTENER.width, width, batch_first=True)
+        self.gru = nn.GRU(
+            LISTENER.width * ("f" in mode) + LISTENER.classes * ("p" in mode), width, batch_first=True
+        )
         self.classifier = nn.Linear(width, 1)
 
     def initial_state(self, batch: int) -> Tensor:
         return self.classifier.weight.new_zeros(1, batch, self.gru.hidden_size)
 
-    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, phonemes: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, steps, listener width) -> logits (batch, steps), and the next memory."""
-        states, memory = self.gru(self.dropout(features), memory)
+        parts = {"f": features, "p": phonemes.clamp(min=-7) / 3.5 + 2}
+        states, memory = self.gru(self.dropout(torch.cat([parts[m] for m in self.mode], dim=2)), memory)
         return self.classifier(states)[..., 0], memory

@@ -10,12 +10,12 @@ import typer
 
 from asr.audio.files import find_audio, read_audio
 from asr.audio.pcm import Samples, to_samples
+from asr.corpora import read_corpus
 from asr.progress import track
 from asr.recognizer.sinks import load_model
 from asr.runtime import Hardware
 from asr.search import Search
 from asr.terminal import run_script
-from training.data.corpora import read_corpus
 from training.data.noise import synthetic_noise
 from training.data.rooms import simulate_rooms
 from training.data.speech_set import SpeechSet
@@ -65,11 +65,17 @@ def main(
     label = Labeller(labeller, out / "model-labels.jsonl", threads)
 
     def utterances() -> Iterator[tuple[str, str, str, bool, Samples]]:
-        for utterance in track([each for corpus in corpora for each in read_corpus(corpus)], "Packing"):
-            samples = _at_full_scale(read_audio(utterance.path))
+        for recording in track([each for corpus in corpora for each in read_corpus(corpus)], "Packing"):
+            samples = _at_full_scale(read_audio(recording.path))
             if len(samples) <= to_samples(MAX_CLIP_S):
-                text = utterance.text or label(utterance.path, samples)
-                yield str(utterance.path), utterance.speaker, text, not utterance.text, samples
+                text = recording.text or label(recording.path, samples)
+                yield (
+                    str(recording.path),
+                    recording.speaker or recording.path.stem,
+                    text,
+                    not recording.text,
+                    samples,
+                )
 
     random = np.random.default_rng(0)
     paths = [path for folder in noise for path in find_audio(folder)]

@@ -10,44 +10,57 @@ from torch.nn import functional
 
 from asr.audio.pcm import STEP_SAMPLES
 from asr.runtime import Device
-from asr.segmenter.voice import LOOK_AHEAD_STEPS
+from asr.segmenter.voice import LOOK_AHEAD_STEPS, VOICE_GRAPH
 from asr.terminal import run_script
+from export.streaming import export_segmenter
 from training.data.speech_set import Clip, SpeechSet
 from training.data.streams import STREAM_SAMPLES, Streams
 from training.loop import Schedule, fit, pick_device
 from training.networks.streaming import SEGMENTER, ConvGru
-from training.networks.weights import SHIPPED, save_weights
+from training.networks.weights import SHIPPED, round_weights, save_weights
+from training.piecewise import Piecewise
 
 # Clips are packed at one peak level, so in a recording with a low floor, loudness alone marks the speech.
 _SPEECH_DB = -43
 _CLEAN_FLOOR_DB = -54
 _MEAN_PAUSE_S = 1.5
 _SPEECH_WEIGHT = 1.5
+_FRESH_ROWS = 4
+_VALIDATION_ROWS = 48
 
 
 class SegmenterTask:
-    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int) -> None:
-        self._network, self._streams, self._rows = network, streams, rows
+    def __init__(
+        self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int
+    ) -> None:
+        self._network, self._streams = network, streams
         clean = [clip for clip in speech_set.clips if clip.text and self._has_low_floor(clip)]
         self._training = [clip for clip in clean if not clip.held_out]
-        self._validation = self._batch([clip for clip in clean if clip.held_out])
+        self._validation = self._scenes([clip for clip in clean if clip.held_out], _VALIDATION_ROWS)
+        self._batches = streams.replay(self._fresh_examples, rows, uses)
+        self._forward = Piecewise(network, streams.dice)
 
     def loss(self) -> Tensor:
-        audio, labels = self._batch(self._training)
-        weight = labels.new_tensor(_SPEECH_WEIGHT)
-        return functional.binary_cross_entropy_with_logits(self._logits(audio), labels, pos_weight=weight)
+        log_mel, labels = map(torch.stack, zip(*next(self._batches), strict=True))
+        logits = self._forward(log_mel.float())[:, LOOK_AHEAD_STEPS:, 0]
+        return functional.binary_cross_entropy_with_logits(
+            logits, labels, pos_weight=labels.new_tensor(_SPEECH_WEIGHT)
+        )
 
     def validate(self) -> str:
         audio, labels = self._validation
-        passed = (self._logits(audio) > 0).float()
+        logits = self._network(audio, self._network.initial_state(len(audio)))[1][:, LOOK_AHEAD_STEPS:, 0]
+        passed = (logits > 0).float()
         missed, let_through = 1 - passed[labels == 1].mean(), passed[labels == 0].mean()
         return f"on held-out speakers: {missed:.1%} of speech missed, {let_through:.1%} of the rest passed"
 
-    def _logits(self, audio: Tensor) -> Tensor:
-        return self._network(audio, self._network.initial_state(len(audio)))[1][:, LOOK_AHEAD_STEPS:, 0]
+    def _fresh_examples(self) -> list[tuple[Tensor, Tensor]]:
+        audio, labels = self._scenes(self._training, _FRESH_ROWS)
+        log_mel = self._network.frames(audio, self._network.initial_state(len(audio))[0])[0]
+        return list(zip(log_mel.half(), labels, strict=True))
 
-    def _batch(self, clips: list[Clip]) -> tuple[Tensor, Tensor]:
-        streams, rows = self._streams, self._rows
+    def _scenes(self, clips: list[Clip], rows: int) -> tuple[Tensor, Tensor]:
+        streams = self._streams
         clean = streams.draw(clips, rows, _MEAN_PAUSE_S)[0]
         # Some rows keep only scraps as short as one word, and some nothing at all.
         scraps = (streams.dice.curve(-40, 20, rows, 30, STREAM_SAMPLES)).clamp(0, 1)
@@ -74,15 +87,17 @@ def _widen(marks: Tensor, steps: int) -> Tensor:
 def main(
     speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
     out: Path = SHIPPED / "segmenter.safetensors",
+    graph: Path = VOICE_GRAPH,
     checkpoint: Path = Path("runs/segmenter.pt"),
-    minutes: float = 3,
-    rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch; about 8 suits a CPU.")] = 64,
+    minutes: float = 7,
+    rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch.")] = 8,
+    uses: Annotated[int, typer.Option(help="How often each stream is learnt from; 1 suits a GPU.")] = 5,
     device: Device = Device.AUTO,
 ) -> None:
     torch.manual_seed(0)
     place, speech_set = pick_device(device), SpeechSet.open(speech)
     network = ConvGru(SEGMENTER).to(place)
-    task = SegmenterTask(network, speech_set, Streams(speech_set, place, seed=0), rows)
+    task = SegmenterTask(network, speech_set, Streams(speech_set, place, seed=0), rows, uses)
     fit(
         network,
         task.loss,
@@ -92,6 +107,7 @@ def main(
         validate=task.validate,
     )
     save_weights(network, out)
+    export_segmenter(round_weights(network), graph)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ import torch
 
 from asr.audio.files import read_audio
 from asr.audio.pcm import Samples, write_wav
-from asr.errors import AuricleError
-from asr.files import atomic
+from asr.files import atomic, require_unused
 from asr.progress import track
 from asr.runtime import seed_graphs
 from training.data.augment import Acoustics, Dice
@@ -46,8 +45,7 @@ class Synthesis:
 
 
 def synthesise(phrase: Phrase, options: Synthesis, out: Path) -> WakeDataset:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise AuricleError(f"{out}: it already exists; remove it or name another folder")
+    require_unused(out)
     random = np.random.default_rng(options.seed)
     seed_graphs(options.seed)
     noise = _noise(options, random)

@@ -24,11 +24,3 @@ def split_words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", text.casefold().replace("’", "'"))
     plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
     return re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)*|\d+", plain)
-
-
-def look_up(text: str) -> Pronunciation | None:
-    """The usual pronunciation of running text, or None if any word is unknown."""
-    entries, words = dictionary(), split_words(text)
-    if not all(word in entries for word in words):
-        return None
-    return tuple(phoneme for word in words for phoneme in entries[word][0])

@@ -1,10 +1,14 @@
 """From a phrase as people type it to the way that it is said."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from asr.errors import AuricleError
+from asr.search import Search
+from asr.text.model import SHIPPED, TextModel
 from wakeword.phonetics.dictionary import dictionary, split_words
 from wakeword.phonetics.phonemes import Pronunciation, to_classes
 
@@ -39,11 +43,18 @@ class Phrase:
         return tuple(phoneme for word in self.pronunciations for phoneme in word)
 
 
-def pronounce(word: str) -> list[Pronunciation]:
-    """A lower-case word's pronunciations, the likeliest first."""
-    if word not in dictionary():
-        raise AuricleError(f"{word!r} is not in the dictionary: respell it with words that are")
-    return dictionary()[word]
+def pronounce(word: str, guesses: int = 3) -> list[Pronunciation]:
+    """A lower-case word's pronunciations, the likeliest first: the dictionary's, or else the model's guesses."""
+    if word in dictionary():
+        return dictionary()[word]
+    if not re.fullmatch(r"[a-z']+", word):
+        raise AuricleError(f"cannot pronounce {word!r}: spell it as it sounds, in English letters")
+    return [tuple(guess.text.split()) for guess in _model().guess(word, Search(beam_size=guesses))]
+
+
+@cache
+def _model() -> TextModel:
+    return TextModel(SHIPPED["pronunciation"])
 
 
 def _spell_digits(word: str) -> list[str]:

@@ -1,0 +1,99 @@
+"""Decoding one utterance, with the guards against Whisper's habits: looping, stopping early, and inventing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats
+from asr.recognizer.model import Model, Window, WindowDecoder
+from asr.recognizer.options import Options
+from asr.recognizer.timing import group_words, speech_attention, timed_words
+from asr.recognizer.tokens import ENGLISH, Task
+from asr.search import Hypothesis
+from asr.segmenter.segmenter import Utterance
+from asr.transcript import Word
+
+_MIN_SPLIT_STEPS = round(4 / STEP_S)
+_MAX_UNREAD_STEPS = round(2 / STEP_S)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One search over one utterance, with all that diagnostics need to repeat it."""
+
+    utterance: Utterance
+    model: Model
+    language: str  # the one spoken
+    options: Options
+    decoder: WindowDecoder
+    hypotheses: list[Hypothesis]
+
+    @property
+    def best(self) -> Hypothesis:
+        return self.hypotheses[0]
+
+    @property
+    def written_language(self) -> str:
+        return ENGLISH if self.options.task == Task.TRANSLATE else self.language
+
+    @property
+    def mean_log_prob(self) -> float:
+        return self.best.log_prob / len(self.best.log_probs)
+
+    @cached_property
+    def words(self) -> list[Word]:
+        best = self.best if self.best.finished else _without_loop(self.best)
+        return timed_words(best, self.model.tokens, self.written_language, self.utterance)
+
+    def attention(self) -> tuple[Floats, list[str]]:
+        """Where each word was attending, (words, positions of 20 ms), and the words."""
+        weights = speech_attention(self.best, self.utterance)
+        groups = list(group_words(self.best.tokens, self.model.tokens, self.written_language))
+        rows = [weights[first : last_spoken + 1].mean(axis=0) for _, first, last_spoken, _ in groups]
+        return np.stack(rows), [text.strip() for text, *_ in groups]
+
+    @property
+    def is_invented(self) -> bool:
+        return self.decoder.no_speech_probability > 0.6 and self.mean_log_prob < -1
+
+
+def read(
+    model: Model, utterance: Utterance, language: str, options: Options, window: Window | None = None
+) -> Reading:
+    prompt = model.tokens.prompt(language, Task(options.task))
+    decoder = model.decoder(window or model.encode(utterance.samples), prompt)
+    return Reading(utterance, model, language, options, decoder, options.search.run(decoder))
+
+
+def mend(reading: Reading) -> Iterator[Reading]:
+    """The reading itself if it is sound; otherwise what reading its utterance in parts gives."""
+    utterance = reading.utterance
+    steps = len(utterance.samples) // STEP_SAMPLES
+    parts: list[Utterance] = []
+    if reading.is_invented or not reading.words:
+        return
+    if not reading.best.finished and steps >= _MIN_SPLIT_STEPS:
+        cut = utterance.quietest_step(steps // 4, steps * 3 // 4)
+        parts = [utterance.part(0, cut), utterance.part(cut)]
+    else:
+        yield reading
+        read_steps = round((reading.words[-1].end - utterance.start_s) / STEP_S)
+        # A translation's words are not in the order of the speech, so its last one marks nothing.
+        if read_steps and reading.options.task == Task.TRANSCRIBE:
+            rest = utterance.part(read_steps)
+            parts = [rest] if len(rest.voiced) > _MAX_UNREAD_STEPS else []
+    for part in parts:
+        if len(part.voiced):
+            yield from mend(read(reading.model, part, reading.language, reading.options))
+
+
+def _without_loop(looping: Hypothesis) -> Hypothesis:
+    """Keep one turn of whatever the hypothesis ends up repeating."""
+    tokens = np.array(looping.tokens)
+    kept = len(tokens)
+    for period in range(1, len(tokens) // 2):
+        differences = np.flatnonzero(tokens[period:] != tokens[:-period])
+        kept = min(kept, period + (int(differences[-1]) + 1 if len(differences) else 0))
+    return Hypothesis(looping.tokens[:kept], looping.log_probs[: kept + 1], looping.attention[: kept + 1])

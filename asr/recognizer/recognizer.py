@@ -1,0 +1,63 @@
+"""The recognizer that users hold: audio of any length in, passages out."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from asr.audio.files import AudioFile, AudioSource
+from asr.audio.pcm import Samples, as_samples
+from asr.recognizer.cues import segments
+from asr.recognizer.languages import AUTO, LanguageRouter, Models
+from asr.recognizer.options import Options
+from asr.recognizer.reading import Reading, mend
+from asr.runtime import Device, Hardware
+from asr.segmenter.segmenter import utterances
+from asr.text.dates import with_iso_dates
+from asr.transcript import Alternative, Passage, Transcript
+
+Audio: TypeAlias = AudioSource | np.ndarray
+
+DEFAULTS = Options()
+
+
+class Recognizer:
+    """Keeps nothing between calls, so threads can share one."""
+
+    def __init__(self, models: Models) -> None:
+        self.models = models
+
+    def transcribe(self, audio: Audio, options: Options = DEFAULTS) -> Transcript:
+        """Transcribe a path, a binary file, or an array of 16 kHz mono samples."""
+        return Transcript(tuple(self.passages(audio, options)))
+
+    def passages(self, audio: Audio, options: Options = DEFAULTS) -> Iterator[Passage]:
+        """Like `transcribe`, but lazily: text comes as the audio is read, and memory stays flat."""
+        return map(to_passage, self.readings(_blocks(audio), options))
+
+    def readings(self, blocks: Iterable[Samples], options: Options = DEFAULTS) -> Iterator[Reading]:
+        """The searches behind the passages, for diagnostics."""
+        router = LanguageRouter(self.models, options)
+        return (mended for utterance in utterances(blocks) for mended in mend(router.read(utterance)))
+
+
+def load(model: str = AUTO, *, threads: int | None = None, device: Device | str = Device.AUTO) -> Recognizer:
+    """Load "auto", a size such as "base.en", a hub name or a folder. The first use downloads the weights."""
+    return Recognizer(Models(model, Hardware(threads, Device(device))))
+
+
+def to_passage(reading: Reading) -> Passage:
+    words = with_iso_dates(reading.words) if reading.options.iso_dates else reading.words
+    alternatives = (
+        Alternative(reading.model.tokens.decode(each.tokens).strip(), reading.options.search.score(each))
+        for each in reading.hypotheses
+    )
+    return Passage(reading.language, tuple(segments(words)), tuple(alternatives))
+
+
+def _blocks(audio: Audio) -> Iterator[Samples]:
+    if isinstance(audio, np.ndarray):
+        yield as_samples(audio)
+    else:
+        with AudioFile(audio) as file:
+            yield from file

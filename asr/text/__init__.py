@@ -1,0 +1,1 @@
+"""Text-to-text attention models, and the one that writes dates."""

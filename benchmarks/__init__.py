@@ -1,0 +1,1 @@
+"""Measurements against other engines. See docs/benchmarks.md."""

@@ -1,0 +1,1 @@
+"""Training one wake word on top of the listener."""
