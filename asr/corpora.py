@@ -43,17 +43,13 @@ def read_manifest(path: Path) -> list[Recording]:
             return read_manifest(manifest)
         if recordings := [*_librispeech(path), *_kaldi(path)]:
             return recordings
-        raise AuricleError(
-            f"{path}: it holds no manifest.tsv, Common Voice test.tsv or LibriSpeech *.trans.txt"
-        )
+        raise AuricleError(f"{path}: it holds no manifest.tsv, Common Voice test.tsv or LibriSpeech *.trans.txt")
     return [Recording(_audio_of(row, path), row.value) for row in read_table(path, PATH, TEXT)]
 
 
 def read_corpus(folder: Path) -> list[Recording]:
     """Every recording under a corpus's folder, with its text and speaker where an index gives them."""
-    known = {
-        each.path.stem: each for reader in (_librispeech, _common_voice, _kaldi) for each in reader(folder)
-    }
+    known = {each.path.stem: each for reader in (_librispeech, _common_voice, _kaldi) for each in reader(folder)}
     return [replace(known.get(path.stem, Recording(path, None)), path=path) for path in find_audio(folder)]
 
 

@@ -95,9 +95,7 @@ class GraphStream:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._state = {
-            name: np.zeros(shape, np.float32)
-            for name, shape in graph.inputs.items()
-            if NEXT + name in graph.outputs
+            name: np.zeros(shape, np.float32) for name, shape in graph.inputs.items() if NEXT + name in graph.outputs
         }
 
     def step(self, **inputs: NDArray[Any]) -> dict[str, NDArray[Any]]:

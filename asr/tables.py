@@ -98,9 +98,7 @@ def _separated_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
 def _pick(lines: Iterator[_Line], at_key: int, at_value: int, width: int) -> Iterator[Row]:
     for number, cells in lines:
         if len(cells) > width:
-            raise AuricleError(
-                f"line {number}: {len(cells)} cells, not {width}; quote text that holds a separator"
-            )
+            raise AuricleError(f"line {number}: {len(cells)} cells, not {width}; quote text that holds a separator")
         cells += [""] * (width - len(cells))
         yield Row(number, cells[at_key], cells[at_value])
 

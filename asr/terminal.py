@@ -30,9 +30,7 @@ class _Messages(logging.Handler):
 
 
 def new_app(description: str | None = None) -> typer.Typer:
-    return typer.Typer(
-        help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-    )
+    return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def report(error: Exception) -> None:

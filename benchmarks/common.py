@@ -28,9 +28,7 @@ class FasterWhisper:
     def __init__(self, model: str, threads: int = 1) -> None:
         from faster_whisper import WhisperModel
 
-        self._model = WhisperModel(
-            str(faster_whisper_folder(model)), "cpu", compute_type="int8", cpu_threads=threads
-        )
+        self._model = WhisperModel(str(faster_whisper_folder(model)), "cpu", compute_type="int8", cpu_threads=threads)
 
     def __call__(self, samples: Samples, language: str | None = None, task: str = "transcribe") -> str:
         segments, _ = self._model.transcribe(

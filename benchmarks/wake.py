@@ -61,13 +61,9 @@ class Benchmark:
         low, high = (0.5, 1.0) if len(alarms) <= ALLOWED_FALSE_ALARMS else (0.0, 0.5)
         for _ in range(_BISECTIONS - 1):
             middle = (low + high) / 2
-            tried = islice(
-                firings(wake_engines.porcupine(self.negatives.pcm, middle), 1), ALLOWED_FALSE_ALARMS + 1
-            )
+            tried = islice(firings(wake_engines.porcupine(self.negatives.pcm, middle), 1), ALLOWED_FALSE_ALARMS + 1)
             low, high = (middle, high) if len(list(tried)) <= ALLOWED_FALSE_ALARMS else (low, middle)
-        fair, shipped = (
-            self.misses(wake_engines.porcupine(self.positives.pcm, each), 1) for each in (low, 0.5)
-        )
+        fair, shipped = (self.misses(wake_engines.porcupine(self.positives.pcm, each), 1) for each in (low, 0.5))
         return [fair, shipped, str(len(alarms)), cpu]
 
     def _timed(self, engine: Callable[[Pcm], Iterator[Event]]) -> tuple[list[Event], str]:
@@ -88,9 +84,7 @@ def main(
     benchmark = Benchmark(
         build_stream(find_audio(positives), noise, (1, 2)), build_stream(find_audio(negatives), noise, (0, 0))
     )
-    print(
-        f"{len(benchmark.positives.windows_s)} clips; {benchmark.negatives.duration_s / 3600:.1f} h of negatives\n"
-    )
+    print(f"{len(benchmark.positives.windows_s)} clips; {benchmark.negatives.duration_s / 3600:.1f} h of negatives\n")
 
     def rows() -> Iterator[list[str]]:
         yield ["Auricle", *benchmark.scoring(partial(wake_engines.auricle, word=ours), ours.card.threshold)]

@@ -36,12 +36,7 @@ def build_stream(clips: Iterable[Path], noise_folder: Path, gaps_s: tuple[float,
         half_gap = to_samples(random.uniform(*gaps_s) / 2)
         piece = np.pad(clip, half_gap)
         bed = noise.take(np.arange(len(piece)) + random.integers(len(noise)), mode="wrap")
-        piece += (
-            bed
-            * _loudest(clip)
-            / _loudest(bed[half_gap : half_gap + len(clip)])
-            / 10 ** (_NOISE_BELOW_DB / 20)
-        )
+        piece += bed * _loudest(clip) / _loudest(bed[half_gap : half_gap + len(clip)]) / 10 ** (_NOISE_BELOW_DB / 20)
         pieces.append(to_int16(piece * 10 ** (random.uniform(*_PEAKS_DB) / 20) / np.abs(clip).max()))
         windows_s.append(((at + half_gap) / SAMPLE_RATE, (at + half_gap + len(clip)) / SAMPLE_RATE + _LATE_S))
         at += len(piece)

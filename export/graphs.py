@@ -49,9 +49,7 @@ def trace(
 
 def tidy(model: ir.Model) -> ir.Model:
     """Simplify a traced graph, and drop its notes, which hold the exporting machine's paths."""
-    onnxscript.optimizer.optimize(
-        model, input_size_limit=_MAX_FOLDED_ELEMENTS, output_size_limit=_MAX_FOLDED_ELEMENTS
-    )
+    onnxscript.optimizer.optimize(model, input_size_limit=_MAX_FOLDED_ELEMENTS, output_size_limit=_MAX_FOLDED_ELEMENTS)
     graph = model.graph
     values = [
         *graph.inputs,

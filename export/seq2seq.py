@@ -31,9 +31,7 @@ class _DecoderGraph(_EncoderGraph):
 
 
 @torch.no_grad()
-def export_seq2seq(
-    network: Seq2Seq, description: Description, folder: Path, example: tuple[str, str]
-) -> None:
+def export_seq2seq(network: Seq2Seq, description: Description, folder: Path, example: tuple[str, str]) -> None:
     """Write the model to `folder`, and check it against PyTorch on an example pair."""
     symbols = torch.full((1, 5), END)
     source, state = network.eval().encode(symbols)

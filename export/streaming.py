@@ -46,9 +46,7 @@ def export_segmenter(network: ConvGru, path: Path) -> None:
     module, state = _SegmenterGraph(network), _named(network.initial_state(1))
     inputs = {"samples": torch.zeros(1, 9 * STEP_SAMPLES), **state}
     graph = serialise(
-        halve_weights(
-            tidy(trace(module, inputs, ["speech", *(NEXT + name for name in state)], {"samples": [1]}))
-        )
+        halve_weights(tidy(trace(module, inputs, ["speech", *(NEXT + name for name in state)], {"samples": [1]})))
     )
     samples = _test_signal()
     _check(graph, {"samples": samples}, {"speech": module(samples, *state.values())[0]})
@@ -98,9 +96,7 @@ def _test_signal() -> Tensor:
 def _check(graph: bytes, inputs: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:
     """Stream the inputs block by block through the graph; PyTorch saw them all at once."""
     stream = GraphStream(Graph(graph))
-    blocks = zip(
-        *(np.split(tensor.numpy(), _CHECK_BLOCKS, axis=1) for tensor in inputs.values()), strict=True
-    )
+    blocks = zip(*(np.split(tensor.numpy(), _CHECK_BLOCKS, axis=1) for tensor in inputs.values()), strict=True)
     outputs = [stream.step(**dict(zip(inputs, block, strict=True))) for block in blocks]
     for name, wanted in expected.items():
         require_close(name, np.concatenate([output[name] for output in outputs], axis=1), wanted)

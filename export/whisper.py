@@ -54,9 +54,7 @@ class _DecoderGraph(_Half):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         tokens, scored, heads, bias, *memory = inputs
         pairs = [KeysValues(*memory[at : at + 2]) for at in range(0, len(memory), 2)]
-        states, past, attention = self.decoder(
-            tokens, pairs[: len(pairs) // 2], bias, pairs[len(pairs) // 2 :]
-        )
+        states, past, attention = self.decoder(tokens, pairs[: len(pairs) // 2], bias, pairs[len(pairs) // 2 :])
         log_probs = self.decoder.embed_tokens.logits(states.index_select(1, scored)).log_softmax(dim=2)
         return (
             log_probs,
@@ -92,9 +90,7 @@ def check(archive: Path, network: Whisper, precision: Precision) -> None:
 
     inputs = {name: torch.from_numpy(value) for name, value in clip._asdict().items()}
     audio, norms = network.encoder(**inputs)
-    states, _, attention = network.decoder(
-        torch.from_numpy(tokens), network.decoder.remember(audio), inputs["bias"]
-    )
+    states, _, attention = network.decoder(torch.from_numpy(tokens), network.decoder.remember(audio), inputs["bias"])
     log_probs = network.decoder.embed_tokens.logits(states)[..., :GRAPH_VOCABULARY].log_softmax(dim=2)
 
     weights = network.state_dict()

@@ -32,29 +32,25 @@ class Schedule:
     reports: int = 10
 
     def progress(self, step: int, elapsed_s: float) -> float:
-        return max(
-            step / self.steps if self.steps else 0, elapsed_s / 60 / self.minutes if self.minutes else 0
-        )
+        return max(step / self.steps if self.steps else 0, elapsed_s / 60 / self.minutes if self.minutes else 0)
 
 
 def pick_device(device: Device) -> torch.device:
     if device == Device.CUDA and not torch.cuda.is_available():
-        raise AuricleError(
-            "PyTorch finds no CUDA device: install its CUDA build and a driver, or use --device cpu"
-        )
+        raise AuricleError("PyTorch finds no CUDA device: install its CUDA build and a driver, or use --device cpu")
     return torch.device("cuda" if device != Device.CPU and torch.cuda.is_available() else "cpu")
 
 
 def fit(
     network: nn.Module,
-    batch_loss: Callable[[], Tensor],
+    batch_loss: Callable[[float], Tensor],
     schedule: Schedule,
     checkpoint: Path,
     *,
     job: Mapping[str, Any],
     validate: Callable[[], str],
 ) -> None:
-    """Minimise `batch_loss`. `job` says what is being trained; a checkpoint of the same job is resumed."""
+    """Minimise `batch_loss(progress)`. `job` says what is being trained; a checkpoint of the same job is resumed."""
     optimisers = _optimisers(network, schedule)
     job = {**job, "schedule": vars(schedule)}
     step, elapsed_s = 0, 0.0
@@ -73,7 +69,7 @@ def fit(
             for group in (group for optimiser in optimisers for group in optimiser.param_groups):
                 group["lr"] = schedule.learning_rate * min(progress / _WARM_UP + 0.01, 1 - progress)
             network.zero_grad()
-            loss = batch_loss()
+            loss = batch_loss(progress)
             torch.autograd.backward(loss)
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimiser in optimisers:
@@ -116,11 +112,7 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
 
 def fast_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware multiplies it natively, which is about four times as fast."""
-    native = (
-        torch.cuda.is_bf16_supported(False)
-        if device.type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
+    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 

@@ -26,6 +26,6 @@ class Piecewise:
             states = network.convolve(log_mel, network.initial_state(len(log_mel))[1:-1])[0]
             pieces = states.reshape(-1, PIECE_STEPS, states.shape[2])
             memories = self._memories[:, self._dice.index(self._memories.shape[1], len(pieces))]
-            features, memories = network.gru(pieces, memories)
+            features, memories = network.recur(pieces, memories)
         self._memories = memories.detach().float()
         return network.classifier(features.float().reshape(states.shape))

@@ -33,13 +33,9 @@ def show_spectrogram(axes: Axes, samples: Samples) -> None:
     """Draw the spectrogram that the networks hear, against seconds."""
     log_mel = LogMel(_BANDS)(torch.from_numpy(samples)[None])[0].T.numpy()
     extent = (0, len(samples) / SAMPLE_RATE, 0, _BANDS)
-    axes.imshow(
-        log_mel, "magma", aspect="auto", origin="lower", extent=extent, vmin=log_mel.max() - _RANGE_BELS
-    )
+    axes.imshow(log_mel, "magma", aspect="auto", origin="lower", extent=extent, vmin=log_mel.max() - _RANGE_BELS)
     ticks_hz = np.array([250, 1000, 2000, 4000, 8000])
-    axes.set_yticks(
-        _BANDS * librosa.hz_to_mel(ticks_hz) / librosa.hz_to_mel(SAMPLE_RATE / 2), map(str, ticks_hz)
-    )
+    axes.set_yticks(_BANDS * librosa.hz_to_mel(ticks_hz) / librosa.hz_to_mel(SAMPLE_RATE / 2), map(str, ticks_hz))
     axes.set_ylabel("Hz")
 
 
@@ -59,9 +55,7 @@ def draw_attention(samples: Samples, readings: Sequence[Reading], path: Path) ->
         top += len(weights)
     fonts = [name for name in _FONTS if name in fontManager.get_font_names()]
     attention.set_yticks(np.arange(len(words)) + 0.5, words, size=9, family=fonts, parse_math=False)
-    attention.set(
-        xlim=(0, len(samples) / SAMPLE_RATE), ylim=(max(top, 1), 0), xlabel="seconds", facecolor="#f7fbff"
-    )
+    attention.set(xlim=(0, len(samples) / SAMPLE_RATE), ylim=(max(top, 1), 0), xlabel="seconds", facecolor="#f7fbff")
     with (
         atomic(path) as scratch,
         warnings.catch_warnings(action="ignore"),

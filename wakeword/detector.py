@@ -28,9 +28,7 @@ class Detector:
             raise AuricleError("name at least one word to listen for")
         self._thresholds = {word.card.phrase.text: word.card.threshold for word in self.words}
         if len(self._thresholds) < len(self.words):
-            raise AuricleError(
-                "two of the words are different trainings of one phrase: give only one of them"
-            )
+            raise AuricleError("two of the words are different trainings of one phrase: give only one of them")
         self.reset()
 
     def reset(self) -> None:

@@ -64,8 +64,7 @@ class Spotter:
     def __init__(self, words: Sequence[TrainedWord]) -> None:
         listeners = [word.card.listener for word in words]
         self._watches = [
-            _Watch(word, runs_listener=word.card.listener not in listeners[:index])
-            for index, word in enumerate(words)
+            _Watch(word, runs_listener=word.card.listener not in listeners[:index]) for index, word in enumerate(words)
         ]
         self._audio: deque[Samples] = deque(maxlen=_MEMORY_BLOCKS)
         self._phonemes: dict[str, deque[Floats]] = {name: deque(maxlen=_MEMORY_BLOCKS) for name in listeners}
@@ -81,9 +80,7 @@ class Spotter:
                 outputs = heard[listener] = watch.stream.step(samples=block[None])
                 self._phonemes[listener].append(outputs["phonemes"][0])
             else:
-                outputs = watch.stream.step(
-                    features=heard[listener]["features"], phonemes=heard[listener]["phonemes"]
-                )
+                outputs = watch.stream.step(features=heard[listener]["features"], phonemes=heard[listener]["phonemes"])
             if watch.is_due(self._blocks, outputs["logits"][0]):
                 candidates.append(self._verify(watch))
         return candidates
@@ -96,9 +93,7 @@ class Spotter:
 
     def _verify(self, watch: _Watch) -> Detection:
         phonemes = np.concatenate(self._phonemes[watch.card.listener])
-        first, last, _ = locate(
-            phonemes, to_classes(watch.card.phrase.phonemes), min(_END_STEPS, len(phonemes))
-        )
+        first, last, _ = locate(phonemes, to_classes(watch.card.phrase.phonemes), min(_END_STEPS, len(phonemes)))
         start, end = max(first - _START_LAG_STEPS, 0), last + 1 - _END_LAG_STEPS
         clip = np.concatenate(self._audio)[max(start - _LEAD_IN_STEPS, 0) * STEP_SAMPLES :]
         score = fuse(max(watch.logits), watch.verifier.log_probability(clip, watch.card.spellings))

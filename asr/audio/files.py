@@ -201,9 +201,7 @@ def _decode(container: InputContainer, file: BinaryIO) -> Iterator[Samples]:
         raise AuricleError(f"it breaks off at {position_s:.1f} s of {promised_s:.1f} s")
 
 
-def _promised_length_s(
-    container: InputContainer, stream: av.AudioStream, file: BinaryIO, decoded_s: float
-) -> float:
+def _promised_length_s(container: InputContainer, stream: av.AudioStream, file: BinaryIO, decoded_s: float) -> float:
     """The track's length as its header gives it, or 0 where FFmpeg could only guess."""
     kind = container.format.name
     if kind in ("wav", "mp3") and file.seekable():

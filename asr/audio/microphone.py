@@ -47,9 +47,7 @@ def _reconnect(name: str | None) -> "_Input":
             return _Input(name)
         except AuricleError:
             time.sleep(0.5)
-    raise AuricleError(
-        f"the microphone has been gone for {_RECONNECT_S:.0f} s: check its cable and the sound server"
-    )
+    raise AuricleError(f"the microphone has been gone for {_RECONNECT_S:.0f} s: check its cable and the sound server")
 
 
 def _noting_silence(blocks: Iterator[Samples]) -> Iterator[Samples]:
@@ -65,9 +63,7 @@ def _sounddevice() -> Any:
     try:
         import sounddevice  # Imported late: it loads PortAudio, which files do not need.
     except OSError as error:
-        raise AuricleError(
-            "a microphone needs PortAudio: install it (`apt install libportaudio2`)"
-        ) from error
+        raise AuricleError("a microphone needs PortAudio: install it (`apt install libportaudio2`)") from error
     return sounddevice
 
 
@@ -87,9 +83,7 @@ class _Input:
             )
             self._stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
-            inputs = [
-                repr(each["name"]) for each in sounddevice.query_devices() if each["max_input_channels"]
-            ]
+            inputs = [repr(each["name"]) for each in sounddevice.query_devices() if each["max_input_channels"]]
             if not inputs:
                 raise AuricleError("no microphone found: connect one, or give --input FILE") from error
             raise AuricleError(

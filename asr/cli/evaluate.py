@@ -26,9 +26,7 @@ from asr.text.model import TextModel
 
 
 def evaluate(
-    examples: Annotated[
-        Path, Argument(help="A manifest, a LibriSpeech or Common Voice folder, or a pairs file.")
-    ],
+    examples: Annotated[Path, Argument(help="A manifest, a LibriSpeech or Common Voice folder, or a pairs file.")],
     model: Annotated[
         str,
         Option(help="A recognizer; or, for pairs, pronunciation, dates or a trained text model's folder."),

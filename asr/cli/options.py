@@ -7,13 +7,9 @@ from typer import Option
 from asr.recognizer.tokens import Task
 from asr.runtime import Device
 
-LanguageOption = Annotated[
-    str | None, Option(help="The spoken language, such as fr. Found out if not given.")
-]
+LanguageOption = Annotated[str | None, Option(help="The spoken language, such as fr. Found out if not given.")]
 TaskOption = Annotated[Task, Option(case_sensitive=False, help="translate writes English.")]
 BeamSizeOption = Annotated[int, Option(help="How many hypotheses the search keeps; 1 is greedy.")]
 AlphaOption = Annotated[float, Option(help="Hypotheses rank by log-probability / length^alpha.")]
-ThreadsOption = Annotated[
-    int | None, Option(min=1, max=256, help="By default, the cores that this process has.")
-]
+ThreadsOption = Annotated[int | None, Option(min=1, max=256, help="By default, the cores that this process has.")]
 DeviceOption = Annotated[Device, Option(case_sensitive=False, help="auto takes CUDA where it is usable.")]

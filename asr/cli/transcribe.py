@@ -47,12 +47,8 @@ def transcribe(
     iso_dates: Annotated[bool, Option("--iso-dates", help="Write full dates as 1969-07-20.")] = False,
     output_format: Annotated[Format, Option(case_sensitive=False)] = Format.TXT,
     output_dir: Annotated[Path | None, Option(help="Write DIR/<stem>.<format>, not standard output.")] = None,
-    word_timestamps: Annotated[
-        bool, Option("--word-timestamps", help="List each word's times in JSON.")
-    ] = False,
-    plot: Annotated[
-        Path | None, Option(help="Draw one file's spectrogram and attention to this picture.")
-    ] = None,
+    word_timestamps: Annotated[bool, Option("--word-timestamps", help="List each word's times in JSON.")] = False,
+    plot: Annotated[Path | None, Option(help="Draw one file's spectrogram and attention to this picture.")] = None,
     threads: ThreadsOption = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:
@@ -84,16 +80,12 @@ def transcribe(
             # Loaded only now, so that a mistyped file name costs no download.
             recognizer = recognizer or load(model, threads=threads, device=device)
             readings = (
-                _plotted(recognizer, audio, options, plot)
-                if plot
-                else recognizer.readings(audio.blocks(), options)
+                _plotted(recognizer, audio, options, plot) if plot else recognizer.readings(audio.blocks(), options)
             )
             first = list(islice(readings, 1))
             if first or not audio.fault:
                 heading = (
-                    [f"==> {file} <==\n"]
-                    if len(files) > 1 and not destination and output_format == Format.TXT
-                    else []
+                    [f"==> {file} <==\n"] if len(files) > 1 and not destination and output_format == Format.TXT else []
                 )
                 _write(chain(heading, writer.render(map(to_passage, chain(first, readings)))), destination)
         if audio.fault:
@@ -130,13 +122,7 @@ class _Destinations:
     def claim(self, file: Path) -> Path | None:
         if self._folder is None:
             return None
-        name = (
-            "stdin"
-            if str(file) == STDIN
-            else file.stem
-            if self._stems[file.stem.casefold()] == 1
-            else file.name
-        )
+        name = "stdin" if str(file) == STDIN else file.stem if self._stems[file.stem.casefold()] == 1 else file.name
         path = self._folder / f"{name}.{self._format}"
         if owner := self._taken.get(self._key(path)):
             raise AuricleError(f"{file}: skipped, as {path} would replace {owner}; use another --output-dir")

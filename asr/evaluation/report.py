@@ -20,9 +20,7 @@ _PAPER, _INK = np.array([247, 249, 252]), np.array([16, 52, 130])
 
 
 def render_report(summary: Summary) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
-    )
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
     helpers = {"differences": _differences, "audio_url": _audio_url, "heat_map_url": _heat_map_url}
     return pages.get_template("report.html").render(summary=summary, Fault=Fault, **helpers)
 

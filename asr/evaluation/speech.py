@@ -26,9 +26,7 @@ def evaluate_speech(recognizer: Recognizer, recording: Recording, options: Optio
     with AudioFile(recording.path) as audio:
         readings = list(recognizer.readings(audio, options))
     transcript, reference = Transcript(tuple(map(to_passage, readings))), recording.text or ""
-    language = (
-        ENGLISH if options.task == Task.TRANSLATE else options.language or transcript.language or ENGLISH
-    )
+    language = ENGLISH if options.task == Task.TRANSLATE else options.language or transcript.language or ENGLISH
     compared = normalise(reference, language), normalise(transcript.text, language)
     if compared[0] == compared[1]:
         return Case(recording.path.name, reference, transcript.text, compared)
@@ -48,18 +46,14 @@ def _judge(readings: Sequence[Reading], reference: str, language: str) -> Verdic
     """Score the wrong searches' outputs and their shares of the reference, both through the same calls."""
     written = [plain("".join(word.word for word in reading.words)) for reading in readings]
     scores = []
-    for reading, chosen, wanted in zip(
-        readings, written, _share_out(reference, written, language), strict=True
-    ):
+    for reading, chosen, wanted in zip(readings, written, _share_out(reference, written, language), strict=True):
         if chosen != wanted:
             search = reading.options.search
             spelling = Spelling(reading.decoder, reading.model.tokens, wanted)
             spelt = Search(_SPELLING_BEAM_SIZE, search.alpha).run(spelling)
             if not spelt or not spelt[0].finished:
                 return Verdict(None, search.score(reading.best))
-            scores.append(
-                [search.score(force(reading.decoder, each.tokens)) for each in (spelt[0], reading.best)]
-            )
+            scores.append([search.score(force(reading.decoder, each.tokens)) for each in (spelt[0], reading.best)])
     return Verdict(*np.sum(scores, axis=0).tolist()) if scores else Verdict(None, None)
 
 

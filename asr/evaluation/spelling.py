@@ -72,7 +72,5 @@ def _token_forms(tokens: Tokens) -> tuple[dict[bytes, list[int]], list[int]]:
         if re.fullmatch(r" ?[-.,;:!?'\"$%«»…—、。，！？]{1,3}", piece):
             marks.append(token)
         else:
-            forms.setdefault(piece.lower().replace("'", "").encode(errors="surrogateescape"), []).append(
-                token
-            )
+            forms.setdefault(piece.lower().replace("'", "").encode(errors="surrogateescape"), []).append(token)
     return forms, marks

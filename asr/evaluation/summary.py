@@ -36,9 +36,7 @@ class Summary:
 
         worst = heapq.nlargest(WORST_CASES, wrong(), key=lambda case: case.errors)
         scores = score([case.compared[0] for case in cases], [case.compared[1] for case in cases])
-        return cls(
-            model, search, cases, worst, scores, Counter(case.verdict.fault for case in cases if case.verdict)
-        )
+        return cls(model, search, cases, worst, scores, Counter(case.verdict.fault for case in cases if case.verdict))
 
     @property
     def advice(self) -> str:

@@ -31,9 +31,7 @@ def locate(model: str) -> Path | str:
         return Path(model).resolve()
     if model.count("/") == 1 and not model.startswith(("/", ".", "~")):
         return model
-    raise AuricleError(
-        f"{model}: no such model; give a folder, a hub name or one of {', '.join(MODEL_NAMES)}"
-    )
+    raise AuricleError(f"{model}: no such model; give a folder, a hub name or one of {', '.join(MODEL_NAMES)}")
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,6 @@ def _build(checkpoint: Checkpoint, size: str, digest: str, precision: Precision,
         "digest": digest,
         "multilingual": checkpoint.settings("config.json")["vocab_size"] > GRAPH_VOCABULARY,
         "suppress_tokens": generation.get("suppress_tokens") or [],
-        "alignment_heads": [
-            layer * heads + head for layer, head in generation.get("alignment_heads", upper_half)
-        ],
+        "alignment_heads": [layer * heads + head for layer, head in generation.get("alignment_heads", upper_half)],
     }
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description))

@@ -32,12 +32,7 @@ def _readable(words: Sequence[Word]) -> Iterator[Segment]:
     def merit(cut: int) -> float:
         """A comma or a breath makes a good place, and so does the middle."""
         before = words[cut - 1]
-        return (
-            0.4 * (not before.word[-1].isalnum())
-            + words[cut].start
-            - before.end
-            - abs(2 * cut / len(words) - 1)
-        )
+        return 0.4 * (not before.word[-1].isalnum()) + words[cut].start - before.end - abs(2 * cut / len(words) - 1)
 
     cut = max(range(1, len(words)), key=merit)
     yield from _readable(words[:cut])

@@ -48,6 +48,4 @@ class WhisperGraphs:
             past = {name: np.zeros((len(tokens), *shape), np.float32) for name, shape in shapes}
         inputs = {"tokens": tokens, "scored": np.array(scored, np.int64), "heads": self._heads}
         outputs = self._decoder.run({**inputs, **audio.memory, **past})
-        return Decoded(
-            outputs["log_probs"], outputs["attention"], {name: outputs[NEXT + name] for name in past}
-        )
+        return Decoded(outputs["log_probs"], outputs["attention"], {name: outputs[NEXT + name] for name in past})

@@ -53,9 +53,7 @@ class Models:
         if not tokens.multilingual:
             raise AuricleError(f"{self.name} knows only English: use --model auto, or a size without .en")
         if options.language and options.language not in tokens.languages:
-            raise AuricleError(
-                f"unknown language {options.language!r}: use one of {' '.join(tokens.languages)}"
-            )
+            raise AuricleError(f"unknown language {options.language!r}: use one of {' '.join(tokens.languages)}")
         if options.task == Task.TRANSLATE and self.name.endswith("large-v3-turbo"):
             raise AuricleError(f"{self.name} was not trained to translate: use small, medium or large-v3")
 

@@ -38,15 +38,11 @@ class Model:
         self.digest: str = description["digest"]
         self.tokens = Tokens(folder / "tokenizer.json", multilingual=description["multilingual"])
         self.graphs = WhisperGraphs(folder, description["alignment_heads"], hardware)
-        self.suppressed = np.array(
-            [t for t in description["suppress_tokens"] if t < self.tokens.end], np.int64
-        )
+        self.suppressed = np.array([t for t in description["suppress_tokens"] if t < self.tokens.end], np.int64)
         self.padding = Padding()
 
     def encode(self, samples: Samples, padding: Padding | None = None) -> Window:
-        return Window(
-            self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples) / SAMPLE_RATE
-        )
+        return Window(self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples) / SAMPLE_RATE)
 
     def decoder(self, window: Window, prompt: Sequence[int]) -> "WindowDecoder":
         return WindowDecoder(self, window, prompt)

@@ -59,9 +59,7 @@ class Reading:
         return self.decoder.no_speech_probability > 0.6 and self.mean_log_prob < -1
 
 
-def read(
-    model: Model, utterance: Utterance, language: str, options: Options, window: Window | None = None
-) -> Reading:
+def read(model: Model, utterance: Utterance, language: str, options: Options, window: Window | None = None) -> Reading:
     prompt = model.tokens.prompt(language, Task(options.task))
     decoder = model.decoder(window or model.encode(utterance.samples), prompt)
     return Reading(utterance, model, language, options, decoder, options.search.run(decoder))

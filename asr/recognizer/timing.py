@@ -14,6 +14,7 @@ from asr.transcript import Word
 
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "my", "km", "bo"})
 POSITION_S = POSITION_SAMPLES / SAMPLE_RATE
+_MAX_OVERHANG_S = 0.3
 
 
 def speech_attention(hypothesis: Hypothesis, utterance: Utterance) -> Floats:
@@ -26,14 +27,14 @@ def timed_words(hypothesis: Hypothesis, tokens: Tokens, language: str, utterance
     duration_s, voiced_s = len(utterance.samples) / SAMPLE_RATE, utterance.voiced * STEP_S
     words = []
     for text, first, last_spoken, last in group_words(hypothesis.tokens, tokens, language):
-        start_s, end_s = edges_s[first], edges_s[last_spoken + 1]
+        # Attention moves on to the punctuation while the word's last sound is still going.
+        next_start_s = edges_s[last + 1] if last + 1 < len(hypothesis.tokens) else duration_s
+        start_s, end_s = edges_s[first], min(edges_s[last_spoken + 1] + _MAX_OVERHANG_S, next_start_s)
         # A pause belongs to no word, though attention must be somewhere during it.
         if len(inside := voiced_s[(voiced_s + STEP_S > start_s) & (voiced_s < end_s)]):
             start_s, end_s = max(start_s, inside[0]), min(end_s, inside[-1] + STEP_S)
         start, end = (round(utterance.start_s + min(float(time), duration_s), 2) for time in (start_s, end_s))
-        words.append(
-            Word(text, start, end, round(float(np.exp(hypothesis.log_probs[first : last + 1]).mean()), 4))
-        )
+        words.append(Word(text, start, end, round(float(np.exp(hypothesis.log_probs[first : last + 1]).mean()), 4)))
     return words
 
 

@@ -26,17 +26,13 @@ class Tokens:
         except Exception as error:  # tokenizers raises nothing narrower.
             raise AuricleError(f"{path}: not a usable tokenizer") from error
         self._tokenizer.encode_special_tokens = True  # A user's "<|endoftext|>" is only text.
-        self._special = {
-            token.content: id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items()
-        }
+        self._special = {token.content: id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items()}
         self.multilingual = multilingual
         self.end = self._special["<|endoftext|>"]
         self.start = self._special["<|startoftranscript|>"]
         self._no_timestamps = self._special["<|notimestamps|>"]
         self.no_speech = self._no_timestamps - 1  # Its name differs between checkpoints; its place does not.
-        codes = {
-            name[2:-2]: id_ for name, id_ in self._special.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)
-        }
+        codes = {name[2:-2]: id_ for name, id_ in self._special.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)}
         self.languages = dict(sorted(codes.items())) if multilingual else {ENGLISH: codes[ENGLISH]}
         self.brackets = [self.encode(bracket)[0] for bracket in "([*"]
 

@@ -42,11 +42,7 @@ class Utterance:
         """The middle of the clearest pause in a range, or failing any, of the softest moment."""
         power = self.samples[start * STEP_SAMPLES : end * STEP_SAMPLES].reshape(-1, STEP_SAMPLES).var(axis=1)
         noisiness = self.speech[start:end] + 0.02 * np.log(power + 1e-10)
-        return (
-            start
-            + _QUIET_STEPS // 2
-            + int(np.convolve(noisiness, np.hanning(_QUIET_STEPS), "valid").argmin())
-        )
+        return start + _QUIET_STEPS // 2 + int(np.convolve(noisiness, np.hanning(_QUIET_STEPS), "valid").argmin())
 
 
 class Segmenter:

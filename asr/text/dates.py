@@ -30,9 +30,7 @@ def _cardinals(start: int, end: int) -> str:
 def _pattern() -> re.Pattern[str]:
     month = rf"(?:{_any_of(MONTHS)}|{_any_of(['sept', *(name[:3] for name in MONTHS)])}\.?)"
     day = rf"(?:[0-3]?[0-9](?:st|nd|rd|th)?\b|{_any_of(map(ordinal, range(1, 40)))}|{_cardinals(1, 40)})"
-    in_full = (
-        rf"(?:{_cardinals(1, 3)} thousand|{_cardinals(11, 20)} hundred)\b(?:(?: and)? {_cardinals(1, 100)})?+"
-    )
+    in_full = rf"(?:{_cardinals(1, 3)} thousand|{_cardinals(11, 20)} hundred)\b(?:(?: and)? {_cardinals(1, 100)})?+"
     in_pairs = rf"{_cardinals(10, 21)}[ -](?:oh?[ -]{_cardinals(1, 10)}|{_cardinals(10, 100)})"
     year = rf"(?>(?:1[0-9]|20)[0-9][0-9]\b|{in_full}|{in_pairs})"
     to_year = r"(?:,? (?:of )?|[,/-])"
@@ -49,9 +47,7 @@ def _pattern() -> re.Pattern[str]:
 @cache
 def _unfinished_number() -> re.Pattern[str]:
     """What must not come just before a date: "the 5th to", or the "forty" of "forty first"."""
-    any_day = (
-        rf"(?:\b[0-3]?[0-9](?:st|nd|rd|th)?|\b{_any_of(map(ordinal, range(1, 32)))}|\b{_cardinals(1, 32)})"
-    )
+    any_day = rf"(?:\b[0-3]?[0-9](?:st|nd|rd|th)?|\b{_any_of(map(ordinal, range(1, 32)))}|\b{_cardinals(1, 32)})"
     tens = _any_of(map(cardinal, range(20, 100, 10)))
     return re.compile(rf"(?:(?<!-){any_day} ?(?:to|and|or|through|until|[–-]) ?|\b{tens} )$", re.IGNORECASE)
 

@@ -36,8 +36,7 @@ class Description:
             if saved["format_version"] > FORMAT_VERSION:
                 raise AuricleError(f"{path}: made by a later release; upgrade auricle")
             sides = (
-                Alphabet(Unit(saved[side]["unit"]), tuple(saved[side]["symbols"]))
-                for side in ("source", "target")
+                Alphabet(Unit(saved[side]["unit"]), tuple(saved[side]["symbols"])) for side in ("source", "target")
             )
             return cls(next(sides), next(sides), int(saved["longest_target"]))
         except (ValueError, LookupError, TypeError) as error:
@@ -64,9 +63,7 @@ class TextModel:
     def guess(self, text: str, search: Search = GREEDY) -> list[Guess]:
         """The n-best list, best first."""
         found = search.run(self.decoder(text))
-        return [
-            Guess(self.description.target.decode(each.tokens), float(np.exp(each.log_prob))) for each in found
-        ]
+        return [Guess(self.description.target.decode(each.tokens), float(np.exp(each.log_prob))) for each in found]
 
     def decoder(self, text: str) -> "TextDecoder":
         symbols = self.description.source.encode(text)

@@ -37,24 +37,30 @@ class Acoustics:
     def __init__(self, noise: Tensor, rooms: Tensor, dice: Dice) -> None:
         self._noise, self._rooms, self._dice = noise, rooms, dice
 
-    def __call__(self, speech: Tensor, talkers: Tensor | None = None) -> Tensor:
-        """(batch, samples) near full scale -> the same shape. Some rows get `talkers` in the background."""
+    def __call__(self, speech: Tensor, talkers: Tensor | None = None, harshness: float = 1.0) -> Tensor:
+        """(batch, samples) near full scale -> the same shape. Some rows get `talkers` in the background.
+
+        `harshness` scales the chances of a room, a second talker and loud noise.
+        """
         dice, (rows, length) = self._dice, speech.shape
         speech = speech * dice.curve(0.45, 1.8, rows, 2 + length // (3 * SAMPLE_RATE), length)
         if talkers is not None:
-            speech = speech + talkers * _gain(dice.uniform(-30, -14, rows)) * dice.chance(0.15, rows)
-        speech = self._reverberate(speech)
+            speech = speech + talkers * _gain(dice.uniform(-30, -14, rows)) * dice.chance(0.15 * harshness, rows)
+        speech = self._reverberate(speech, dice.chance(0.55 * harshness, rows)[:, 0])
         noise = self._background(rows, length)
         # A row without speech gets its noise as if a quiet talker were there.
         noise = noise * loudest(speech).clamp(min=0.01) / loudest(noise).clamp(min=1e-6)
-        return self._record(speech + noise * _gain(-dice.uniform(0, 30, rows)) * dice.chance(0.88, rows))
+        below_db = torch.where(
+            dice.chance(0.88 * harshness, rows), dice.uniform(0, 30, rows), dice.uniform(30, 90, rows)
+        )
+        return self._record(speech + noise * _gain(-below_db))
 
-    def _reverberate(self, speech: Tensor) -> Tensor:
-        rows, length = speech.shape
-        size = _fft_size(length + self._rooms.shape[1])
-        rooms = torch.fft.rfft(self._rooms[self._dice.index(len(self._rooms), rows)], size)
-        rooms = torch.where(self._dice.chance(0.55, rows), rooms, 1)
-        return torch.fft.irfft(torch.fft.rfft(speech, size) * rooms, size)[:, :length]
+    def _reverberate(self, speech: Tensor, chosen: Tensor) -> Tensor:
+        if chosen.any():
+            size = _fft_size(speech.shape[1] + self._rooms.shape[1])
+            rooms = torch.fft.rfft(self._rooms[self._dice.index(len(self._rooms), int(chosen.sum()))], size)
+            speech[chosen] = torch.fft.irfft(torch.fft.rfft(speech[chosen], size) * rooms, size)[:, : speech.shape[1]]
+        return speech
 
     def _background(self, rows: int, length: int) -> Tensor:
         """Two stretches of the noise, each recoloured, so that a small collection goes further."""
@@ -110,9 +116,7 @@ def mask(log_mel: Tensor, dice: Dice) -> Tensor:
         return ((places >= starts) & (places < ends)).any(dim=1)
 
     hidden = runs(bands, 2, bands / 7)[:, None] | runs(frames, frames // 100, 10)[..., None]
-    return torch.where(
-        hidden & dice.chance(0.75, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel
-    )
+    return torch.where(hidden & dice.chance(0.35, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel)
 
 
 def _interpolate(rows: Tensor, length: int) -> Tensor:

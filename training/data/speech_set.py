@@ -62,9 +62,7 @@ class SpeechSet:
         clips = []
         with (folder / "speech.pcm").open("wb") as speech:
             for path, speaker, text, model_labelled, samples in utterances:
-                clips.append(
-                    asdict(Clip(path, speaker, text, model_labelled, speech.tell() // 2, len(samples)))
-                )
+                clips.append(asdict(Clip(path, speaker, text, model_labelled, speech.tell() // 2, len(samples))))
                 speech.write(to_int16(samples).tobytes())
         with atomic(folder / "index.json") as index:
             index.write_text(json.dumps({"format_version": FORMAT_VERSION, "clips": clips}))

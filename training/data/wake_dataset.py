@@ -58,9 +58,7 @@ class WakeDataset:
     def load(cls, folder: Path) -> Self:
         path = folder / MANIFEST
         if not path.is_file():
-            raise AuricleError(
-                f"{folder}: it has no {MANIFEST}; make a dataset with training/synth_dataset.py"
-            )
+            raise AuricleError(f"{folder}: it has no {MANIFEST}; make a dataset with training/synth_dataset.py")
         try:
             manifest = json.loads(path.read_bytes())
             if manifest["format_version"] > FORMAT_VERSION:

@@ -83,7 +83,7 @@ class ConvGru(nn.Module):
         """(batch, whole steps of samples) -> features (batch, steps, width), logits, and the next state."""
         log_mel, tail = self.frames(samples, state[0])
         states, pasts = self.convolve(log_mel, state[1:-1])
-        features, memory = self.gru(states, state[-1])
+        features, memory = self.recur(states, state[-1])
         return features, self.classifier(features), [tail, *pasts, memory]
 
     def frames(self, samples: Tensor, tail: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,12 +91,18 @@ class ConvGru(nn.Module):
         return self.spectrogram(recent) / 2 + 2, recent[:, -tail.shape[1] :]
 
     def convolve(self, log_mel: Tensor, pasts: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        states = self.stem(log_mel.reshape(len(log_mel), -1, self.shape.bands * self._frames_per_step))
+        stacked = log_mel.reshape(len(log_mel), -1, self.shape.bands * self._frames_per_step)
+        # Loudness varies far more than the spectrum's shape and says far less, so most of it is taken out.
+        states = self.stem(3 * (stacked - 0.9 * stacked.mean(dim=2, keepdim=True)))
         following = []
         for block, past in zip(self.blocks, pasts, strict=True):
             states, past = block(states, past)
             following.append(past)
         return self.norm(states), following
+
+    def recur(self, states: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        recalled, memory = self.gru(states, memory)
+        return recalled + 0.5 * states, memory
 
 
 class WordGru(nn.Module):
@@ -106,9 +112,7 @@ class WordGru(nn.Module):
         super().__init__()
         self.mode = mode
         self.dropout = nn.Dropout(dropout)
-        self.gru = nn.GRU(
-            LISTENER.width * ("f" in mode) + LISTENER.classes * ("p" in mode), width, batch_first=True
-        )
+        self.gru = nn.GRU(LISTENER.width * ("f" in mode) + LISTENER.classes * ("p" in mode), width, batch_first=True)
         self.classifier = nn.Linear(width, 1)
 
     def initial_state(self, batch: int) -> Tensor:

@@ -22,9 +22,7 @@ def round_weights(network: Network) -> Network:
 
 def save_weights(network: nn.Module, path: Path) -> None:
     with atomic(path) as scratch:
-        scratch.write_bytes(
-            save({name: weight.half().cpu() for name, weight in network.state_dict().items()})
-        )
+        scratch.write_bytes(save({name: weight.half().cpu() for name, weight in network.state_dict().items()}))
 
 
 def load_weights(network: Network, path: Path) -> Network:

@@ -76,9 +76,7 @@ class DecoderLayer(_Layer):
     ) -> tuple[Tensor, KeysValues, Tensor]:
         normal = self.self_attn_layer_norm(states)
         new = self.self_attn.remember(normal)
-        past = KeysValues(
-            torch.cat([past.keys, new.keys], dim=3), torch.cat([past.values, new.values], dim=2)
-        )
+        past = KeysValues(torch.cat([past.keys, new.keys], dim=3), torch.cat([past.values, new.values], dim=2))
         states = states + self.self_attn(normal, past, causal)[0]
         heard, weights = self.encoder_attn(self.encoder_attn_layer_norm(states), audio, bias)
         return self.feed_forward(states + heard), past, weights
@@ -102,9 +100,7 @@ class Encoder(nn.Module):
         floor = log_mel.amax(dim=(1, 2), keepdim=True) - _DYNAMIC_RANGE_BELS
         return (torch.maximum(log_mel, floor).transpose(1, 2) + 4) / 4
 
-    def forward(
-        self, samples: Tensor, positions: Tensor, sources: Tensor, bias: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, samples: Tensor, positions: Tensor, sources: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         """Encode only some `positions` of the 30 s window; `asr.recognizer.padding` says which, and why.
 
         Each takes its input from the position `sources` of the clip, and is attended to with `bias`.
@@ -135,9 +131,7 @@ class Decoder(nn.Module):
 
     def remember(self, audio: Tensor) -> list[KeysValues]:
         """Each layer's keys and values for the encoder's states."""
-        return [
-            layer.encoder_attn.remember(audio) for layer in self.layers if isinstance(layer, DecoderLayer)
-        ]
+        return [layer.encoder_attn.remember(audio) for layer in self.layers if isinstance(layer, DecoderLayer)]
 
     def forward(
         self,

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import torch
 import typer
 from rapidfuzz.distance import Levenshtein
@@ -26,14 +27,13 @@ from wakeword.phonetics.phonemes import BLANK, to_classes
 _MEAN_PAUSE_S = 0.4
 # People say a wake word more slowly than they read a book, so slow tempos outnumber fast ones.
 _DURATION_FACTORS = (0.9, 1, 1, 1, 1.1, 1.25, 1.4)
-_FRESH_ROWS = 4
+# Progress, and the harshness by then. CTC finds its alignments several times sooner in clean speech.
+_HARSHNESS = (0.04, 0.35), (0.0, 0.75)
 _VALIDATION_ROWS = 24
 
 
 class ListenerTask:
-    def __init__(
-        self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int
-    ) -> None:
+    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int) -> None:
         self._network, self._streams = network, streams
         self._phonemes = {clip: said for clip in speech_set.clips if (said := _phonemes_of(clip.text))}
         self._training = [clip for clip in self._phonemes if not clip.held_out]
@@ -41,18 +41,16 @@ class ListenerTask:
             [clip for clip in self._phonemes if clip.held_out], _VALIDATION_ROWS, _MEAN_PAUSE_S
         )
         self._validation = {"clean": clean, "noisy": streams.acoustics(clean)}, self._targets(contents)
+        self._harshness, self._fresh_rows = 0.0, max(rows // 2, 2)
         self._batches = streams.replay(self._fresh_examples, rows, uses)
         self._forward = Piecewise(network, streams.dice)
 
-    def loss(self) -> Tensor:
+    def loss(self, progress: float) -> Tensor:
+        self._harshness = float(np.interp(progress, *_HARSHNESS))
         spectrograms, targets = zip(*next(self._batches), strict=True)
         log_mel = torch.stack(spectrograms).float()
-        pieces = round(
-            STREAM_SAMPLES / STEP_SAMPLES / PIECE_STEPS * self._streams.random.choice(_DURATION_FACTORS)
-        )
-        log_mel = mask(
-            stretch(log_mel, pieces * PIECE_STEPS * STEP_SAMPLES // HOP_SAMPLES), self._streams.dice
-        )
+        pieces = round(STREAM_SAMPLES / STEP_SAMPLES / PIECE_STEPS * self._streams.random.choice(_DURATION_FACTORS))
+        log_mel = mask(stretch(log_mel, pieces * PIECE_STEPS * STEP_SAMPLES // HOP_SAMPLES), self._streams.dice)
         log_probs = self._forward(log_mel).log_softmax(dim=2)
 
         labels = torch.tensor([phoneme for row in targets for phoneme in row], device=log_mel.device)
@@ -60,14 +58,12 @@ class ListenerTask:
             torch.full((len(targets),), log_probs.shape[1]),
             torch.tensor([len(row) for row in targets]),
         )
-        loss = functional.ctc_loss(
-            log_probs.transpose(0, 1), labels, steps, lengths, BLANK, "sum", zero_infinity=True
-        )
+        loss = functional.ctc_loss(log_probs.transpose(0, 1), labels, steps, lengths, BLANK, "sum", zero_infinity=True)
         return loss / len(labels)
 
     def _fresh_examples(self) -> list[tuple[Tensor, list[int]]]:
-        clean, contents = self._streams.draw(self._training, _FRESH_ROWS, _MEAN_PAUSE_S)
-        heard = self._streams.acoustics(clean, talkers=clean.roll(1, 0))
+        clean, contents = self._streams.draw(self._training, self._fresh_rows, _MEAN_PAUSE_S)
+        heard = self._streams.acoustics(clean, clean.roll(1, 0), self._harshness)
         log_mel = self._network.frames(heard, self._network.initial_state(len(heard))[0])[0]
         return list(zip(log_mel.half(), self._targets(contents), strict=True))
 
@@ -76,9 +72,7 @@ class ListenerTask:
         report = []
         for name, audio in conditions.items():
             best = self._network(audio, self._network.initial_state(len(audio)))[1].argmax(dim=2).cpu()
-            said = [
-                [phoneme for phoneme in row.unique_consecutive().tolist() if phoneme != BLANK] for row in best
-            ]
+            said = [[phoneme for phoneme in row.unique_consecutive().tolist() if phoneme != BLANK] for row in best]
             errors = sum(map(Levenshtein.distance, said, targets))
             report.append(f"{name} {errors / sum(map(len, targets)):.1%}")
         return f"phoneme errors on held-out speakers: {', '.join(report)}"
@@ -107,7 +101,7 @@ def main(
     place, speech_set = pick_device(device), SpeechSet.open(speech)
     network = ConvGru(LISTENER).to(place)
     task = ListenerTask(network, speech_set, Streams(speech_set, place, seed=0), rows, uses)
-    schedule = Schedule(3e-3, minutes=minutes, reports=20)
+    schedule = Schedule(2.5e-3, minutes=minutes, reports=20)
     fit(network, task.loss, schedule, checkpoint, job={"network": "listener"}, validate=task.validate)
     save_weights(network, out)
 

@@ -25,27 +25,23 @@ _SPEECH_DB = -43
 _CLEAN_FLOOR_DB = -54
 _MEAN_PAUSE_S = 1.5
 _SPEECH_WEIGHT = 1.5
-_FRESH_ROWS = 4
 _VALIDATION_ROWS = 48
 
 
 class SegmenterTask:
-    def __init__(
-        self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int
-    ) -> None:
+    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int) -> None:
         self._network, self._streams = network, streams
         clean = [clip for clip in speech_set.clips if clip.text and self._has_low_floor(clip)]
         self._training = [clip for clip in clean if not clip.held_out]
         self._validation = self._scenes([clip for clip in clean if clip.held_out], _VALIDATION_ROWS)
+        self._fresh_rows = max(rows // 2, 1)
         self._batches = streams.replay(self._fresh_examples, rows, uses)
         self._forward = Piecewise(network, streams.dice)
 
-    def loss(self) -> Tensor:
+    def loss(self, _progress: float) -> Tensor:
         log_mel, labels = map(torch.stack, zip(*next(self._batches), strict=True))
         logits = self._forward(log_mel.float())[:, LOOK_AHEAD_STEPS:, 0]
-        return functional.binary_cross_entropy_with_logits(
-            logits, labels, pos_weight=labels.new_tensor(_SPEECH_WEIGHT)
-        )
+        return functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=labels.new_tensor(_SPEECH_WEIGHT))
 
     def validate(self) -> str:
         audio, labels = self._validation
@@ -55,7 +51,7 @@ class SegmenterTask:
         return f"on held-out speakers: {missed:.1%} of speech missed, {let_through:.1%} of the rest passed"
 
     def _fresh_examples(self) -> list[tuple[Tensor, Tensor]]:
-        audio, labels = self._scenes(self._training, _FRESH_ROWS)
+        audio, labels = self._scenes(self._training, self._fresh_rows)
         log_mel = self._network.frames(audio, self._network.initial_state(len(audio))[0])[0]
         return list(zip(log_mel.half(), labels, strict=True))
 
@@ -64,9 +60,7 @@ class SegmenterTask:
         clean = streams.draw(clips, rows, _MEAN_PAUSE_S)[0]
         # Some rows keep only scraps as short as one word, and some nothing at all.
         scraps = (streams.dice.curve(-40, 20, rows, 30, STREAM_SAMPLES)).clamp(0, 1)
-        clean = (
-            clean * torch.where(streams.dice.chance(0.25, rows), scraps, 1) * streams.dice.chance(0.85, rows)
-        )
+        clean = clean * torch.where(streams.dice.chance(0.25, rows), scraps, 1) * streams.dice.chance(0.85, rows)
         loud = (_step_db(clean) > _SPEECH_DB).float()
         # Clicks shorter than three steps go; then stops and gaps shorter than five are bridged.
         labels = -_widen(-_widen(_widen(-_widen(-loud, 3), 3), 5), 5)

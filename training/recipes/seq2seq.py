@@ -36,24 +36,18 @@ class Pair(NamedTuple):
 
 
 class Seq2SeqTask:
-    def __init__(
-        self, network: Seq2Seq, pairs: Sequence[Pair], batch_size: int, device: torch.device
-    ) -> None:
+    def __init__(self, network: Seq2Seq, pairs: Sequence[Pair], batch_size: int, device: torch.device) -> None:
         self._network, self._device = network, device
         kept_back = [zlib.crc32(repr(pair.source).encode()) % _VALIDATION_ONE_IN == 0 for pair in pairs]
-        self._validation = [pair for pair, back in zip(pairs, kept_back, strict=True) if back][
-            :_MAX_VALIDATION_PAIRS
-        ]
+        self._validation = [pair for pair, back in zip(pairs, kept_back, strict=True) if back][:_MAX_VALIDATION_PAIRS]
         training = [pair for pair, back in zip(pairs, kept_back, strict=True) if not back]
         self._batches = _batches(training or list(pairs), batch_size)
 
-    def loss(self) -> Tensor:
+    def loss(self, _progress: float) -> Tensor:
         with fast_precision(self._device):
             logits, targets = self._predict(next(self._batches))
         logits = logits.float()
-        return functional.cross_entropy(
-            logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, label_smoothing=0.02
-        )
+        return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PAD, label_smoothing=0.02)
 
     def validate(self) -> str:
         """If each symbol is right given the true ones before it, greedy decoding gets the whole pair right."""
@@ -86,9 +80,7 @@ def _batches(pairs: list[Pair], size: int) -> Iterator[list[Pair]]:
 
 def main(
     pairs: Annotated[Path, Argument(help="A TSV, CSV or JSON-lines file of source and target.")],
-    out: Annotated[
-        Path, Option(help="A new folder for the model. OUT.pt is the checkpoint; a rerun resumes it.")
-    ],
+    out: Annotated[Path, Option(help="A new folder for the model. OUT.pt is the checkpoint; a rerun resumes it.")],
     attention: Annotated[bool, Option(help="Without it, the plain encoder-decoder.")] = True,
     source_unit: Annotated[Unit, Option(help="What one source symbol is.")] = Unit.CHARACTER,
     target_unit: Annotated[Unit, Option(help="What one target symbol is.")] = Unit.CHARACTER,
@@ -124,9 +116,7 @@ def main(
         "dropout": dropout,
     }
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.pt")
-    fit(
-        network, task.loss, Schedule(3e-3, steps), checkpoint, job=job | asdict(shape), validate=task.validate
-    )
+    fit(network, task.loss, Schedule(3e-3, steps), checkpoint, job=job | asdict(shape), validate=task.validate)
     description = Description(source, target, max(len(pair.target) for pair in encoded))
     with atomic(out.resolve()) as folder:
         export_seq2seq(round_weights(network), description, folder, texts[0])

@@ -35,9 +35,7 @@ _PROBE = (
 def _speak(kokoro: Kokoro, lines: tuple[tuple[str, str, float], ...]) -> Samples:
     parts = [np.zeros(to_samples(0.15), np.float32)]
     for voice, text, pause_s in lines:
-        parts.append(
-            trim(kokoro.speak_as([(voice, 1)], Phrase.parse(text), Delivery()), keep_all_sounds=True)
-        )
+        parts.append(trim(kokoro.speak_as([(voice, 1)], Phrase.parse(text), Delivery()), keep_all_sounds=True))
         parts.append(np.zeros(to_samples(pause_s), np.float32))
     speech = np.concatenate(parts)
     # No room is digitally silent.

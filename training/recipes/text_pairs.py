@@ -10,6 +10,7 @@ from asr.terminal import run_script
 from training.data.date_pairs import date_pairs
 from wakeword.phonetics.dictionary import dictionary
 
+TEST_DATES = 5000
 _TEST_WORD_ONE_IN = 20
 
 
@@ -17,10 +18,7 @@ def pronunciation_pairs(*, held_out: bool) -> Iterator[tuple[str, str]]:
     """Every pronunciation of each word. A word's plural and possessive fall on its side of the split."""
     for word, pronunciations in dictionary().items():
         stem = re.sub(r"[s']+$", "", word)
-        if (
-            re.fullmatch(r"[a-z']+", word)
-            and (zlib.crc32(stem.encode()) % _TEST_WORD_ONE_IN == 0) == held_out
-        ):
+        if re.fullmatch(r"[a-z']+", word) and (zlib.crc32(stem.encode()) % _TEST_WORD_ONE_IN == 0) == held_out:
             yield from ((word, " ".join(said)) for said in pronunciations)
 
 
@@ -30,7 +28,7 @@ def main(out: Path) -> None:
         "pronunciation-train": pronunciation_pairs(held_out=False),
         "pronunciation-test": pronunciation_pairs(held_out=True),
         "dates-train": islice(date_pairs(held_out=False), 300_000),
-        "dates-test": islice(date_pairs(held_out=True), 5000),
+        "dates-test": islice(date_pairs(held_out=True), TEST_DATES),
     }
     out.mkdir(parents=True, exist_ok=True)
     for name, pairs in files.items():

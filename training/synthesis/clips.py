@@ -48,9 +48,7 @@ def recorded_triggers(folder: Path, phrase: Phrase) -> Iterator[SpokenClip]:
         if len(samples) < to_samples(0.1) or not samples.any():
             raise AuricleError(f"{path}: it is silent or too short to hold {phrase.text!r}")
         if len(samples := trim(samples)) > to_samples(MAX_CLIP_S):
-            raise AuricleError(
-                f"{path}: its sound lasts over {MAX_CLIP_S} s; each file must say the phrase once"
-            )
+            raise AuricleError(f"{path}: its sound lasts over {MAX_CLIP_S} s; each file must say the phrase once")
         yield SpokenClip(Kind.TRIGGER, phrase.text, str(path.relative_to(folder)), samples)
 
 
@@ -59,9 +57,7 @@ def recorded_others(folder: Path, seconds: float, random: np.random.Generator) -
         yield SpokenClip(Kind.OTHER, "", str(path.relative_to(folder)), trim(piece, keep_all_sounds=True))
 
 
-def recorded_pieces(
-    folder: Path, seconds: float, random: np.random.Generator
-) -> Iterator[tuple[Path, Samples]]:
+def recorded_pieces(folder: Path, seconds: float, random: np.random.Generator) -> Iterator[tuple[Path, Samples]]:
     """About `seconds` of a folder's sound, in pieces of at most MAX_CLIP_S, from files taken at random."""
     paths, wanted = find_audio(folder), to_samples(seconds)
     for path in (paths[index] for index in random.permutation(len(paths))):

@@ -51,12 +51,8 @@ def synthesise(phrase: Phrase, options: Synthesis, out: Path) -> WakeDataset:
     noise = _noise(options, random)
     sources = list(_clip_sources(phrase, options, random))
     rooms = simulate_rooms(min(options.count, _MAX_ROOMS), random)
-    acoustics = Acoustics(
-        torch.from_numpy(noise), torch.from_numpy(rooms), Dice(options.seed, torch.device("cpu"))
-    )
-    mixers = {
-        held_out: SceneMixer(_share(sources, held_out), acoustics, random) for held_out in (False, True)
-    }
+    acoustics = Acoustics(torch.from_numpy(noise), torch.from_numpy(rooms), Dice(options.seed, torch.device("cpu")))
+    mixers = {held_out: SceneMixer(_share(sources, held_out), acoustics, random) for held_out in (False, True)}
 
     with atomic(out.resolve()) as folder:
         (folder / "audio").mkdir(parents=True)
@@ -80,17 +76,13 @@ def _noise(options: Synthesis, random: np.random.Generator) -> Samples:
     return np.concatenate([piece for _, piece in clips.recorded_pieces(options.background, seconds, random)])
 
 
-def _clip_sources(
-    phrase: Phrase, options: Synthesis, random: np.random.Generator
-) -> Iterator[list[SpokenClip]]:
+def _clip_sources(phrase: Phrase, options: Synthesis, random: np.random.Generator) -> Iterator[list[SpokenClip]]:
     """Recordings come first, so that a bad one is reported before the slow part."""
     count = min(max(options.count * 3 // 5, 2), _MAX_CLIPS_OF_A_KIND)
     if options.positives:
         yield list(clips.recorded_triggers(options.positives, phrase))
     if options.negatives:
-        yield list(
-            clips.recorded_others(options.negatives, min(options.count * SCENE_S, _MAX_NEGATIVES_S), random)
-        )
+        yield list(clips.recorded_others(options.negatives, min(options.count * SCENE_S, _MAX_NEGATIVES_S), random))
     if options.positives and options.negatives:
         return
     kokoro, piper = kokoro_if_available(options.voices), Piper()
@@ -106,9 +98,7 @@ def _clip_sources(
         (Kind.OTHER, scripts.other_speech(phrase, random), [kokoro or piper, *[piper] * 9], count // 2 + 1),
     ]
     for kind, phrases, voices, wanted in lines:
-        yield list(
-            track(clips.speak(kind, phrases, voices, wanted, random), f"Speaking {kind} clips", wanted)
-        )
+        yield list(track(clips.speak(kind, phrases, voices, wanted, random), f"Speaking {kind} clips", wanted))
 
 
 def _share(sources: list[list[SpokenClip]], held_out: bool) -> list[SpokenClip]:
@@ -118,6 +108,4 @@ def _share(sources: list[list[SpokenClip]], held_out: bool) -> list[SpokenClip]:
         kept_back = max(len(source) // _HELD_OUT_ONE_IN, 1)
         sides.append(source[-kept_back:] if held_out else source[:-kept_back] or source)
     most = max(len(side) for side in sides if side[0].kind == Kind.TRIGGER)
-    return [
-        clip for side in sides for clip in side * (most // len(side) if side[0].kind == Kind.TRIGGER else 1)
-    ]
+    return [clip for side in sides for clip in side * (most // len(side) if side[0].kind == Kind.TRIGGER else 1)]

@@ -19,9 +19,7 @@ _TRIES = 14
 
 
 class SceneMixer:
-    def __init__(
-        self, clips: Sequence[SpokenClip], acoustics: Acoustics, random: np.random.Generator
-    ) -> None:
+    def __init__(self, clips: Sequence[SpokenClip], acoustics: Acoustics, random: np.random.Generator) -> None:
         self._clips = {kind: of_kind for kind in Kind if (of_kind := [c for c in clips if c.kind == kind])}
         self._acoustics, self._random = acoustics, random
 
@@ -46,9 +44,7 @@ class SceneMixer:
             clean[start:end] = samples * 10 ** (random.uniform(-6, 0) / 20)
             events.append(Event(kind, clip.text, clip.voice, start / SAMPLE_RATE, end / SAMPLE_RATE))
             # Some clips run straight on, as a wake word does inside a sentence or into a command.
-            at = end + to_samples(
-                random.uniform(0, 0.05) if random.random() < 0.3 else random.uniform(0.1, 1.2)
-            )
+            at = end + to_samples(random.uniform(0, 0.05) if random.random() < 0.3 else random.uniform(0.1, 1.2))
             if kind == Kind.TRIGGER:
                 next_trigger_at = end + _AFTER_TRIGGER_SAMPLES
         return clean, tuple(events)

@@ -37,12 +37,8 @@ def other_speech(phrase: Phrase, random: np.random.Generator) -> Iterator[Phrase
     """Endless strings of common and rare words, none of which says the phrase."""
     vocabulary = list(_sounds())
     while True:
-        lists = [
-            _COMMON_WORDS if random.random() < 0.6 else vocabulary for _ in range(random.integers(1, 10))
-        ]
-        yield from _distinct(
-            [Phrase.parse(" ".join(words[random.integers(len(words))] for words in lists))], phrase
-        )
+        lists = [_COMMON_WORDS if random.random() < 0.6 else vocabulary for _ in range(random.integers(1, 10))]
+        yield from _distinct([Phrase.parse(" ".join(words[random.integers(len(words))] for words in lists))], phrase)
 
 
 def _key(pronunciation: Pronunciation) -> str:
@@ -65,15 +61,12 @@ def _distinct(candidates: Iterable[Phrase], phrase: Phrase) -> list[Phrase]:
     return [
         each
         for each in candidates
-        if any(unstressed(phoneme) in VOWELS for phoneme in each.phonemes)
-        and is_distinct(_key(each.phonemes))
+        if any(unstressed(phoneme) in VOWELS for phoneme in each.phonemes) and is_distinct(_key(each.phonemes))
     ]
 
 
 def _nearest(pronunciation: Pronunciation) -> list[str]:
-    found = process.extract(
-        _key(pronunciation), _sounds(), scorer=Levenshtein.normalized_distance, limit=_NEIGHBOURS
-    )
+    found = process.extract(_key(pronunciation), _sounds(), scorer=Levenshtein.normalized_distance, limit=_NEIGHBOURS)
     return [word for _, _, word in found]
 
 
@@ -81,9 +74,7 @@ def _neighbours(phrase: Phrase) -> Iterator[Phrase]:
     """Dictionary words like the whole phrase, and the phrase with one word swapped for one like it."""
     swaps = [[*map(_word, _nearest(phrase.phonemes))]]
     for at, said in enumerate(phrase.pronunciations if len(phrase.words) > 1 else ()):
-        swaps.append(
-            [_join(_part(phrase, 0, at), _word(near), _part(phrase, at + 1)) for near in _nearest(said)]
-        )
+        swaps.append([_join(_part(phrase, 0, at), _word(near), _part(phrase, at + 1)) for near in _nearest(said)])
     return (swap for equally_near in zip(*swaps, strict=True) for swap in equally_near)
 
 

@@ -56,9 +56,7 @@ class Kokoro:
     def speak(self, phrase: Phrase, delivery: Delivery, random: np.random.Generator) -> tuple[str, Samples]:
         first, second = random.choice(list(self._styles), 2)
         share = random.uniform(0.5, 1.1)
-        return f"kokoro:{first}+{second}", self.speak_as(
-            [(first, share), (second, 1 - share)], phrase, delivery
-        )
+        return f"kokoro:{first}+{second}", self.speak_as([(first, share), (second, 1 - share)], phrase, delivery)
 
     def speak_as(self, blend: list[tuple[str, float]], phrase: Phrase, delivery: Delivery) -> Samples:
         ids = [self._ids[symbol] for symbol in to_ipa(phrase, KOKORO) + delivery.punctuation]
@@ -73,9 +71,7 @@ class Kokoro:
 
 class Piper:
     def __init__(self) -> None:
-        folder = hub.fetch(
-            _PIPER, [f"{voice}.onnx{suffix}" for voice in _PIPER_VOICES for suffix in ("", ".json")]
-        )
+        folder = hub.fetch(_PIPER, [f"{voice}.onnx{suffix}" for voice in _PIPER_VOICES for suffix in ("", ".json")])
         self._voices = [
             (Graph(folder / f"{voice}.onnx", _CPU), json.loads((folder / f"{voice}.onnx.json").read_bytes()))
             for voice in _PIPER_VOICES

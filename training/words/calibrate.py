@@ -63,6 +63,4 @@ def calibrate(word: TrainedWord, folder: Path, scenes: Sequence[Scene]) -> Calib
                 unclaimed = [each for each in unclaimed if each not in its]
                 scores[kind].append(max((each.score for each in its), default=0))
         scores[Kind.OTHER].append(max((each.score for each in unclaimed), default=0))
-    return Calibration(
-        scores[Kind.TRIGGER], scores[Kind.SOUND_ALIKE], scores[Kind.OTHER], samples / SAMPLE_RATE / 3600
-    )
+    return Calibration(scores[Kind.TRIGGER], scores[Kind.SOUND_ALIKE], scores[Kind.OTHER], samples / SAMPLE_RATE / 3600)

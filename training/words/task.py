@@ -63,7 +63,7 @@ class WordTask:
         self._word, self._training, self._validation = word, training, validation
         self._dice = Dice(0, training.labels.device)
 
-    def loss(self) -> Tensor:
+    def loss(self, _progress: float) -> Tensor:
         rows = self._dice.index(len(self._training.labels), _BATCH_SCENES)
         return self._loss(Heard(*(each[rows] for each in self._training)))
 
@@ -75,6 +75,4 @@ class WordTask:
             heard.features.float(), heard.phonemes.float(), self._word.initial_state(len(heard.labels))
         )[0]
         boost = logits.new_tensor(_POSITIVE_WEIGHT)
-        return functional.binary_cross_entropy_with_logits(
-            logits, heard.labels, heard.weights, pos_weight=boost
-        )
+        return functional.binary_cross_entropy_with_logits(logits, heard.labels, heard.weights, pos_weight=boost)

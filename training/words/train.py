@@ -44,12 +44,8 @@ def train_word(phrase: Phrase, folder: Path, out: Path, device: Device) -> str:
     dataset, place, checkpoint = WakeDataset.load(folder), pick_device(device), out.with_suffix(".pt")
     if dataset.phrase.words != phrase.words:
         raise AuricleError(f"{folder}: a dataset for {dataset.phrase.text!r}, not {phrase.text!r}")
-    training, held_out = (
-        [scene for scene in dataset.scenes if scene.held_out == side] for side in (False, True)
-    )
-    if not all(
-        any(e.kind == Kind.TRIGGER for scene in side for e in scene.events) for side in (training, held_out)
-    ):
+    training, held_out = ([scene for scene in dataset.scenes if scene.held_out == side] for side in (False, True))
+    if not all(any(e.kind == Kind.TRIGGER for scene in side for e in scene.events) for side in (training, held_out)):
         raise AuricleError(f"{folder}: its training and held-out scenes both need triggers; raise --count")
     load_verifier(_VERIFIER)  # A download that fails should fail before the training, not after it.
 
@@ -62,9 +58,7 @@ def train_word(phrase: Phrase, folder: Path, out: Path, device: Device) -> str:
         "listener": weights_digest(networks.listener),
     }
     networks.to(place)
-    task = WordTask(
-        networks.word, *(hear(networks.listener, folder, side, place) for side in (training, held_out))
-    )
+    task = WordTask(networks.word, *(hear(networks.listener, folder, side, place) for side in (training, held_out)))
     steps = min(max(round(_STEPS_PER_SCENE * len(training)), _MIN_STEPS), _MAX_STEPS)
     fit(networks, task.loss, Schedule(5e-3, steps, reports=5), checkpoint, job=job, validate=task.validate)
 

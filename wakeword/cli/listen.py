@@ -20,9 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def listen(
-    word: Annotated[
-        list[str], Option(help="A shipped word, or a file from `wakeword train`; may be repeated.")
-    ],
+    word: Annotated[list[str], Option(help="A shipped word, or a file from `wakeword train`; may be repeated.")],
     source: Annotated[
         str | None, Option("--input", help="A file, or - for a pipe (bare PCM: 16 kHz, 16 bits, mono).")
     ] = None,

@@ -16,9 +16,7 @@ def train(
     phrase: Annotated[str, Argument(help="The wake word or phrase.")],
     dataset: Annotated[Path, Option(help="A folder made by training/synth_dataset.py.")],
     out: OutOption,
-    device: Annotated[
-        Device, Option(case_sensitive=False, help="auto takes CUDA where it is usable.")
-    ] = Device.AUTO,
+    device: Annotated[Device, Option(case_sensitive=False, help="auto takes CUDA where it is usable.")] = Device.AUTO,
 ) -> None:
     """Train a word's GRU, set its threshold, and export it. A checkpoint, OUT with .pt, lets a rerun resume.
 
@@ -30,9 +28,7 @@ def train(
     print(train_word(Phrase.parse(phrase), dataset, out, device))
 
 
-def export(
-    checkpoint: Annotated[Path, Argument(help="A .pt file left by `wakeword train`.")], out: OutOption
-) -> None:
+def export(checkpoint: Annotated[Path, Argument(help="A .pt file left by `wakeword train`.")], out: OutOption) -> None:
     """Export a word from its checkpoint.
 
     Example: wakeword export alexa.pt --out alexa.onnx

@@ -1,0 +1,124 @@
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+from asr.audio.pcm import to_int16, write_wav
+from tests.support import EXAMPLE, command, program, refusal, run, silence
+
+LISTEN = ("wakeword", "listen", "--word", "alexa")
+
+
+def test_a_file_and_both_kinds_of_pipe_give_the_same_detection(example):
+    from_file = run(*LISTEN, "--json", "--input", EXAMPLE).stdout
+    assert list(json.loads(from_file)) == ["word", "start", "end", "time", "score"]
+    for piped in (EXAMPLE.read_bytes(), to_int16(example).tobytes()):
+        assert run(*LISTEN, "--json", "--input", "-", stdin=piped).stdout == from_file
+
+
+def test_bad_input_gives_one_line():
+    assert "none.wav: No such file" in refusal(*LISTEN, "--input", "none.wav")
+    assert "not an audio or video file" in refusal(*LISTEN, "--input", "README.md")
+    assert "wakeword train" in refusal("wakeword", "listen", "--word", "marvin", "--input", EXAMPLE)
+
+
+def test_a_missing_microphone_gives_one_line():
+    line = refusal(*LISTEN, "--mic", "no such device")
+    assert "microphone" in line
+
+
+def test_missing_portaudio_gives_one_line(tmp_path):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    assert "needs PortAudio" in refusal(*LISTEN, env={"PYTHONPATH": str(tmp_path)})
+
+
+@contextmanager
+def sound_server(folder):
+    """A private PulseAudio whose only input hears what is played into it, in stereo at 48 kHz."""
+    socket = folder / "pulse"
+    modules = (
+        f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
+        "module-null-sink rate=48000 norewinds=1",
+    )
+    arguments = [
+        program("pulseaudio"),
+        "-n",
+        "--exit-idle-time=-1",
+        "--use-pid-file=no",
+        *(f"--load={each}" for each in modules),
+    ]
+    private = {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
+    env = os.environ | {"PULSE_SERVER": f"unix:{socket}"}
+    with subprocess.Popen(arguments, env=env | private, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_for(
+                lambda: b"monitor" in subprocess.run([program("pactl"), "info"], env=env, capture_output=True).stdout
+            )
+            yield env
+        finally:
+            server.kill()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def play(path, env):
+    subprocess.run([program("paplay"), path], env=env, check=True, timeout=60)
+
+
+@contextmanager
+def listening(env, stderr):
+    with subprocess.Popen(
+        command(*LISTEN, "--json"), env=env, stdout=subprocess.PIPE, stderr=stderr, text=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_real_clips_through_a_virtual_microphone_on_a_terminal(alexas, tmp_path):
+    write_wav(tmp_path / "five.wav", np.concatenate([part for clip in alexas[:5] for part in (clip, silence(0.7))]))
+    screen, terminal = pty.openpty()
+    shown = bytearray()
+
+    def shows(text):
+        while select.select([screen], [], [], 0)[0]:
+            shown.extend(os.read(screen, 65_536))
+        return text.encode() in shown
+
+    with sound_server(tmp_path) as env, listening(env | {"TERM": "xterm"}, terminal) as process:
+        wait_for(lambda: shows("dBFS"))
+        with subprocess.Popen([program("paplay"), tmp_path / "five.wav"], env=env) as player:
+            wait_for(lambda: shows("█" * 15) & (player.poll() is not None))
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        wait_for(lambda: shows("") and process.poll() is not None)
+        assert [json.loads(line)["word"] for line in process.stdout] == ["alexa"] * 5
+    assert (process.returncode, shows("Traceback")) == (130, False)
+
+
+def test_a_microphone_that_goes_is_waited_for_and_then_reported(tmp_path):
+    log = tmp_path / "log"
+    with log.open("w") as stderr, ExitStack() as server:
+        env = server.enter_context(sound_server(tmp_path))
+        with listening(env, stderr) as process:
+            wait_for(lambda: "Listening" in log.read_text())
+            server.close()
+            wait_for(lambda: "stopped" in log.read_text())
+            with sound_server(tmp_path):
+                wait_for(lambda: "is back" in log.read_text())
+                play(EXAMPLE, env)
+            assert process.wait(60) == 1
+            assert json.loads(process.stdout.read())["word"] == "alexa"
+    assert log.read_text().splitlines()[-1].startswith("error: the microphone has been gone")
