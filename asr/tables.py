@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import charset_normalizer
 
@@ -106,7 +106,7 @@ def _pick(lines: Iterator[_Line], at_key: int, at_value: int, width: int) -> Ite
 def _lines(text: str, separator: str, *, strict: bool = True) -> Iterator[_Line]:
     """Each line that is not blank, its cells stripped, without empty cells at its end."""
     # Corpora's TSV files hold stray quotation marks, so there only a whole quoted cell counts as quoted.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
     file = io.StringIO(text, newline=None)
     reader = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
     try:

@@ -56,8 +56,10 @@ def tidy(model: ir.Model) -> ir.Model:
         *graph.initializers.values(),
         *(value for node in graph for value in node.outputs),
     ]
-    for part in (model, graph, *graph, *values):
-        part.metadata_props.clear()
+    for notes in (model.metadata_props, graph.metadata_props, *(each.metadata_props for each in graph)):
+        notes.clear()
+    for value in values:
+        value.metadata_props.clear()
     return model
 
 

@@ -36,9 +36,8 @@ class _WordGraph(nn.Module):
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         features, phonemes, state = self.listener(inputs[0], inputs[1:-1])
-        phonemes = phonemes.log_softmax(dim=2)
-        logits, memory = self.word(features, phonemes, inputs[-1])
-        return features, phonemes, logits, *state, memory
+        logits, memory = self.word(features, inputs[-1])
+        return features, phonemes.log_softmax(dim=2), logits, *state, memory
 
 
 @torch.no_grad()
@@ -62,9 +61,9 @@ def export_word(listener: ConvGru, word: WordGru) -> Callable[[WordCard], bytes]
     samples = _test_signal()
     features, phonemes, logits, *_ = module.eval()(samples, *state.values())
 
-    inputs = {"features": features[:, :BLOCK_STEPS], "phonemes": phonemes[:, :BLOCK_STEPS], "state": memory}
+    inputs = {"features": features[:, :BLOCK_STEPS], "state": memory}
     head = serialise(halve_weights(tidy(trace(word, inputs, ["logits", f"{NEXT}state"]))))
-    _check(head, {"features": features, "phonemes": phonemes}, {"logits": logits})
+    _check(head, {"features": features}, {"logits": logits})
 
     outputs = {"features": features, "phonemes": phonemes, "logits": logits}
     inputs = {"samples": samples[:, :BLOCK_SAMPLES], **state}

@@ -114,11 +114,11 @@ def random_network(architecture: Architecture) -> Whisper:
     network = Whisper(architecture).eval().requires_grad_(False)
     for name, weight in network.named_parameters():
         if "embed" in name:
-            weight *= 0.1
+            weight.mul_(0.1)
         elif "layer_norm" in name:
-            weight += 0.1 * torch.randn_like(weight)
+            weight.add_(0.1 * torch.randn_like(weight))
         elif "q_proj" in name or "k_proj" in name:
-            weight *= 2
+            weight.mul_(2)
     return network
 
 

@@ -12,7 +12,7 @@ _STEP_COST = 0.25
 _FLOOR = -7.0
 
 
-def locate(log_probs: Floats, phonemes: Sequence[int], last_steps: int) -> tuple[int, int, float]:
+def locate(log_probs: Floats, phonemes: Sequence[int], last_steps: int) -> tuple[int, int]:
     """The steps of the first and last phoneme in (steps, classes), the last being among the `last_steps`."""
     rows = np.maximum(log_probs[:, phonemes].T, _FLOOR)
     steps = np.arange(len(log_probs))
@@ -23,4 +23,4 @@ def locate(log_probs: Floats, phonemes: Sequence[int], last_steps: int) -> tuple
         best, first = np.r_[-np.inf, leading[:-1]] + row, np.r_[0, first[leader[:-1]]]
     best = best - _STEP_COST * steps
     last = len(best) - last_steps + int(best[-last_steps:].argmax())
-    return int(first[last]), last, float(best[last])
+    return int(first[last]), last

@@ -20,9 +20,11 @@ _WAIT_BLOCKS = 2
 _RETRY_BLOCKS = 3
 # The last phoneme is looked for this far back.
 _END_STEPS = 20
-# The listener reports a phoneme a little after it begins.
-_START_LAG_STEPS, _END_LAG_STEPS = 4, 0
-_LEAD_IN_STEPS = 3
+# The listener reports a phoneme about this long after it begins, by when a last one has just ended.
+_LAG_STEPS = 4
+_LEAD_IN_STEPS = 4
+# These give a stored threshold its meaning, so a change to them needs a new word format.
+_GRU_WEIGHT, _MAX_LOGIT, _BIAS = 0.75, 6.0, 2.5
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Spotter:
                 outputs = heard[listener] = watch.stream.step(samples=block[None])
                 self._phonemes[listener].append(outputs["phonemes"][0])
             else:
-                outputs = watch.stream.step(features=heard[listener]["features"], phonemes=heard[listener]["phonemes"])
+                outputs = watch.stream.step(features=heard[listener]["features"])
             if watch.is_due(self._blocks, outputs["logits"][0]):
                 candidates.append(self._verify(watch))
         return candidates
@@ -93,14 +95,16 @@ class Spotter:
 
     def _verify(self, watch: _Watch) -> Detection:
         phonemes = np.concatenate(self._phonemes[watch.card.listener])
-        first, last, _ = locate(phonemes, to_classes(watch.card.phrase.phonemes), min(_END_STEPS, len(phonemes)))
-        start, end = max(first - _START_LAG_STEPS, 0), last + 1 - _END_LAG_STEPS
+        first, last = locate(phonemes, to_classes(watch.card.phrase.phonemes), min(_END_STEPS, len(phonemes)))
+        start, end = max(first - _LAG_STEPS, 0), last + 1
         clip = np.concatenate(self._audio)[max(start - _LEAD_IN_STEPS, 0) * STEP_SAMPLES :]
-        score = fuse(max(watch.logits), watch.verifier.log_probability(clip, watch.card.spellings))
+        score = _fuse(max(watch.logits), watch.verifier.evidence(clip, watch.card.spellings))
         before = self._blocks * BLOCK_STEPS - len(phonemes)
         times_s = (round((before + step) * STEP_S, 2) for step in (start, end, len(phonemes)))
         return Detection(watch.card.phrase.text, next(times_s), next(times_s), next(times_s), score)
 
 
-def fuse(logit: float, log_probability: float) -> float:
-    return 1 / (1 + math.exp(-(0.5 * logit + log_probability + 3)))
+def _fuse(logit: float, verified: float) -> float:
+    """The two stages' evidence as one score. The GRU's say is capped, so that it cannot overrule the verifier."""
+    evidence = _GRU_WEIGHT * min(logit, _MAX_LOGIT) + verified + _BIAS
+    return round(0.5 + 0.5 * math.tanh(evidence / 2), 4)

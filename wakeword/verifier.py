@@ -11,6 +11,8 @@ from asr.recognizer.sinks import load_model
 from asr.runtime import ONE_THREAD
 
 _PEAK = 0.5
+# The prompt teaches the model a rare name, but also makes it repeat that name over mere noise.
+_DOUBT_COST = 4.0
 
 
 class Verifier:
@@ -21,8 +23,8 @@ class Verifier:
             [model.tokens.spell(token)[:1].isalpha() for token in range(model.tokens.end)]
         )
 
-    def log_probability(self, samples: Samples, spellings: Sequence[str]) -> float:
-        """Of the clip's beginning with one of the spellings, as a whole word, when prompted with the first."""
+    def evidence(self, samples: Samples, spellings: Sequence[str]) -> float:
+        """The log-probability that the clip begins with one of the spellings, less a penalty if it is not speech."""
         model = self._model
         window = model.encode(samples * (_PEAK / max(float(np.abs(samples).max()), 1e-6)))
         prompt = model.tokens.prompt(context=spellings[0])
@@ -31,7 +33,8 @@ class Verifier:
             log_probs = model.predict(window, prompt, tokens)
             word_ends = 1 - np.exp(log_probs[-1, self._continuations]).sum()
             scores.append(log_probs[np.arange(len(tokens)), tokens].sum() + np.log(max(word_ends, 1e-6)))
-        return float(np.logaddexp.reduce(scores))
+        doubt = model.decoder(window, model.tokens.prompt()).doubt
+        return float(np.logaddexp.reduce(scores)) - _DOUBT_COST * doubt
 
 
 @cache

@@ -20,8 +20,8 @@ Samples: TypeAlias = Floats
 
 NO_SAMPLES: Samples = np.zeros(0, np.float32)
 
-# Channels whose correlation is below this carry one signal with a wire swapped.
-_OPPOSITE_PHASE = -0.5
+# Two channels that lose this share of their power when added carry one signal with a wire swapped.
+_CANCELLED = 0.7
 _PHASE_MEMORY_S = 2.0
 
 
@@ -81,7 +81,7 @@ class Converter:
         self._covariance *= np.exp(-block.shape[1] / (self.rate * _PHASE_MEMORY_S))
         self._covariance += block @ block.T
         power = self._covariance.diagonal()
-        opposed = self._covariance < _OPPOSITE_PHASE * np.sqrt(np.outer(power, power))
+        opposed = -2 * self._covariance > _CANCELLED * np.add.outer(power, power)
         signs = np.where(opposed[np.argmax(opposed.any(axis=1))], -1, 1).astype(np.float32)
         return signs @ block / self.channels
 

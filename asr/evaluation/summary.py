@@ -43,7 +43,8 @@ class Summary:
         if not self.faults:
             return "Every output is right."
         if self.faults[Fault.SEARCH] >= _SEARCH_SHARE_WORTH_A_WIDER_BEAM * self.faults.total():
-            return f"The search misses answers that the model prefers: try --beam-size {max(5, 2 * self.search.beam_size)}."
+            wider = max(5, 2 * self.search.beam_size)
+            return f"The search misses answers that the model prefers: try --beam-size {wider}."
         return (
             "The model prefers most of its mistakes, so a wider beam will gain little: "
             "check the worst cases' references, then try a larger model or more training on data like this."
@@ -56,7 +57,8 @@ class Summary:
             "Examples": f"{len(self.cases)}, {scores.exact:.2%} exactly right",
             "WER": f"{scores.wer:.2%}",
             "CER": f"{scores.cer:.2%}",
-            "BLEU": f"{bleu.score:.1f} (1- to 4-gram precision {precisions}, brevity penalty {bleu.brevity_penalty:.3f})",
+            "BLEU": f"{bleu.score:.1f} (1- to 4-gram precision {precisions}, "
+            f"brevity penalty {bleu.brevity_penalty:.3f})",
             "At fault": f"the search in {self.faults[Fault.SEARCH]}, the model in {self.faults[Fault.MODEL]} "
             f"(beam size {self.search.beam_size}, alpha {self.search.alpha:g})",
             "Next": self.advice,

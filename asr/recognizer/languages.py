@@ -16,12 +16,11 @@ from asr.segmenter.segmenter import Utterance
 AUTO = "auto"
 _AUTO_ENGLISH, _AUTO_MULTILINGUAL = "base.en", "base"
 
-# Mean log-probabilities of the English model's reading.
-_DOUBTFUL, _DOUBTFUL_IF_LIKELY_ENGLISH, _GIBBERISH = -0.45, -0.75, -1.1
-_DOUBTFUL_ASIDE = 0.04
 _BRIEF_S = 1.0
-# The multilingual model often takes an accent for its language, so a little probability of English is enough.
-_ENGLISH_ENOUGH, _ENGLISH_ENOUGH_FOR_GIBBERISH = 0.05, 0.25
+# The multilingual model often takes an accent for its language, so this much probability of English is enough.
+_ENGLISH_ENOUGH = 0.25
+# Its readings also score lower than the English model's, by up to this mean log-probability.
+_HANDICAP = 0.45
 # How much likelier another language must be to displace the one spoken so far.
 _LOYALTY = 8
 
@@ -87,19 +86,18 @@ class LanguageRouter:
 
     def _english_first(self, utterance: Utterance) -> Reading:
         english = read(self._models.get(english=True), utterance, ENGLISH, self._options)
-        brief = len(utterance.voiced) * STEP_S < _BRIEF_S
         # Single words score low in any language, and a recording that began in English mostly stays in it.
-        least = _DOUBTFUL_IF_LIKELY_ENGLISH if brief or self._language else _DOUBTFUL
-        sound = english.best.finished and english.decoder.aside_probability < _DOUBTFUL_ASIDE
-        if english.is_invented or (sound and english.mean_log_prob > least):
+        likely_english = self._language == ENGLISH or len(utterance.voiced) * STEP_S < _BRIEF_S
+        if english.is_invented or not _looks_foreign(english, lenient=likely_english):
             return english
         model = self._models.get(english=False)
         window = model.encode(utterance.samples)
         odds = model.identify(window)
-        gibberish = not english.best.finished or english.mean_log_prob < _GIBBERISH
-        if odds.pop(ENGLISH) > (_ENGLISH_ENOUGH_FOR_GIBBERISH if gibberish else _ENGLISH_ENOUGH):
+        if odds.pop(ENGLISH) > _ENGLISH_ENOUGH:
             return english
-        return read(model, utterance, max(odds, key=odds.__getitem__), self._options, window)
+        foreign = read(model, utterance, max(odds, key=odds.__getitem__), self._options, window)
+        english_is_better = english.best.finished and english.mean_log_prob - _HANDICAP > foreign.mean_log_prob
+        return english if english_is_better else foreign
 
     def _identified_first(self, utterance: Utterance) -> Reading:
         model = self._models.get(english=False)
@@ -109,3 +107,13 @@ class LanguageRouter:
         if language == ENGLISH and self._models.name == AUTO:
             return read(self._models.get(english=True), utterance, ENGLISH, self._options)
         return read(model, utterance, language, self._options, window)
+
+
+def _looks_foreign(english: Reading, *, lenient: bool) -> bool:
+    """Given another language, the English model loops, falters, or translates while wishing to say so."""
+    sureness, aside = english.mean_log_prob, english.decoder.aside_probability
+    if not english.best.finished or aside > 0.04:
+        return True
+    if lenient:
+        return sureness < -0.75 or (sureness < -0.25 and aside > 0.02)
+    return sureness < -0.45 or (sureness < -0.25 and aside > 0.005)

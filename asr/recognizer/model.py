@@ -73,9 +73,10 @@ class WindowDecoder:
         self._first = model.graphs.decode(self._audio, np.array([prompt]), scored)
         self._past = self._first.past
         self._hypotheses = 1
-        self.no_speech_probability = float(np.exp(self._first.log_probs[0, 0, model.tokens.no_speech]))
+        no_speech = float(np.exp(self._first.log_probs[0, 0, model.tokens.no_speech]))
         # How much it wants to open a bracket, for "(speaking in French)" or "[Music]".
         self.aside_probability = float(np.exp(self._first.log_probs[0, 1, model.tokens.brackets]).sum())
+        self.doubt = no_speech + self.aside_probability  # that this is speech at all
 
     def start(self) -> Step:
         return self._keep(self._first)

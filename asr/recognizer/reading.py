@@ -15,6 +15,9 @@ from asr.search import Hypothesis
 from asr.segmenter.segmenter import Utterance
 from asr.transcript import Word
 
+_SUREST_STEPS = 5
+# The segmenter's sureness, and the doubt that is allowed with it.
+_DOUBT_ALLOWED = (0.4, 0.8, 0.97, 0.995), (0.3, 0.45, 0.6, 1.0)
 _MIN_SPLIT_STEPS = round(4 / STEP_S)
 _MAX_UNREAD_STEPS = round(2 / STEP_S)
 
@@ -56,7 +59,9 @@ class Reading:
 
     @property
     def is_invented(self) -> bool:
-        return self.decoder.no_speech_probability > 0.6 and self.mean_log_prob < -1
+        """The surer the segmenter was of speech, the more Whisper must doubt it."""
+        sureness = np.sort(self.utterance.speech)[-_SUREST_STEPS:].mean()
+        return bool(self.decoder.doubt > np.interp(sureness, *_DOUBT_ALLOWED))
 
 
 def read(model: Model, utterance: Utterance, language: str, options: Options, window: Window | None = None) -> Reading:

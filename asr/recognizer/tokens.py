@@ -45,7 +45,7 @@ class Tokens:
 
     def spell(self, token: int) -> bytes:
         """A text token's UTF-8 bytes, which may be only part of a character."""
-        return self._tokenizer.id_to_token(token).translate(_PRINTABLE_TO_BYTE).encode("latin-1")
+        return (self._tokenizer.id_to_token(token) or "").translate(_PRINTABLE_TO_BYTE).encode("latin-1")
 
     def prompt(self, language: str = ENGLISH, task: Task = Task.TRANSCRIBE, context: str = "") -> list[int]:
         """What the decoder is given first. `context` poses as the text that came before the clip."""

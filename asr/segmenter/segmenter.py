@@ -10,7 +10,7 @@ from asr.errors import AuricleError
 from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
 
 # Low, because dropping speech is worse than passing noise on.
-SPEECH_THRESHOLD = 0.35
+SPEECH_THRESHOLD = 0.25
 
 _PAUSE_STEPS = round(1.4 / STEP_S)
 _MARGIN_STEPS = round(0.4 / STEP_S)

@@ -69,14 +69,14 @@ def test_a_text_models_verdicts_follow_its_own_n_best_list():
 def test_the_command_reports_as_json_and_as_a_page_that_stands_alone(tmp_path):
     shutil.copy(EXAMPLE, tmp_path / "a.wav")
     right = "THE BREAD IS IN THE OVEN AND IT SHOULD BE READY SOON ALEXA SET A TIMER FOR TWENTY MINUTES"
-    wrong = right.replace("OVEN", "GARDEN <script>alert</script>")
+    wrong = right.replace("OVEN", "GARDEN <script>")
     (tmp_path / "m.csv").write_text(f"path,text\na.wav,{right}\na.wav,{wrong}\n")
     result = json.loads(run("asr", "evaluate", tmp_path / "m.csv", "--json", "--report", tmp_path / "r.html").stdout)
     assert (result["examples"], result["exact"], result["faults"]) == (2, 0.5, {"search": 0, "model": 1})
-    assert result["wer"] == pytest.approx(2 / 39)
+    assert result["wer"] == pytest.approx(1 / 38)
     page = (tmp_path / "r.html").read_text()
     assert "<script" not in page
-    assert "<del>oven</del> <ins>garden alert</ins>" in page
+    assert "<del>oven</del> <ins>garden</ins>" in page
     audio, heat_map = re.findall(r'(?:src|href)="(.*?)"', page)
     assert len(read_audio(io.BytesIO(base64.b64decode(audio.removeprefix("data:audio/mpeg;base64,"))))) > 100_000
     assert base64.b64decode(heat_map.removeprefix("data:image/png;base64,")).startswith(b"\x89PNG")

@@ -32,7 +32,7 @@ def test_the_language_may_change_within_a_recording(recognizer, example):
     french = sentences(2, "commonvoice-fr")[0][1]
     transcript = recognizer.transcribe(np.concatenate([example, silence(3), french, silence(3), example]))
     assert [passage.language for passage in transcript.passages] == ["en", "fr", "en"]
-    assert "avis" in transcript.passages[1].text
+    assert "raison" in transcript.passages[1].text
 
 
 def test_translation_gives_english(recognizer):

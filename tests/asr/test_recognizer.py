@@ -40,7 +40,7 @@ def test_times_are_true_after_a_long_silence_and_no_segment_spans_a_pause(recogn
 
 
 def test_two_minutes_without_a_pause_lose_and_double_nothing(recognizer):
-    clips, texts = sentences(18)
+    clips, texts = sentences(21)
     joined = np.concatenate([clip[to_samples(0.15) : -to_samples(0.15)] for clip in clips])
     assert len(joined) > to_samples(110)
     apart = " ".join(recognizer.transcribe(clip).text for clip in clips)

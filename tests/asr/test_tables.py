@@ -31,7 +31,8 @@ def texts(path):
         'Path\tText\t\na.wav\t"Café, she said ""no"""\t\nb.wav\ttwo; three\t\n'.encode(),
         'Speaker,Transcript,File Name\n1,"Café, she said ""no""",a.wav\n,,\n2,two; three,./b.wav'.encode(),
         'sep=;\nPATH;TEXT\na.wav;"Café, she said ""no"""\nb.wav;"two; three"\n'.encode(),
-        b'{"audio_filepath": "a.wav", "text": "Caf\\u00e9, she said \\"no\\""}\n\n{"text": "two; three", "path": "b.wav"}',
+        b'{"audio_filepath": "a.wav", "text": "Caf\\u00e9, she said \\"no\\""}\n\n'
+        b'{"text": "two; three", "path": "b.wav"}',
     ],
 )
 def test_a_manifest_as_people_save_it(folder, data):

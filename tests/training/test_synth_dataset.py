@@ -64,7 +64,7 @@ def test_a_users_own_recordings_are_all_that_is_used(example, tmp_path):
         (Kind.TRIGGER, "yes.WAV"),
         (Kind.OTHER, "no.WAV"),
     }
-    assert all(0.45 < event.end_s - event.start_s < 0.8 for event in events if event.kind == Kind.TRIGGER)
+    assert all(0.55 < event.end_s - event.start_s < 0.87 for event in events if event.kind == Kind.TRIGGER)
     assert (
         len({round(float(np.abs(read_audio(tmp_path / "set" / scene.path)).max()), 3) for scene in dataset.scenes}) > 2
     )

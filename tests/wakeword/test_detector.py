@@ -15,7 +15,7 @@ from wakeword.phonetics.phrase import Phrase
 from wakeword.word import CARD_KEY, SHIPPED_WORDS, TrainedWord
 
 ALEXA = SHIPPED_WORDS / "alexa.onnx"
-WORD_START_S, WORD_END_S = 3.72, 4.32
+WORD_START_S, WORD_END_S = 3.59, 4.29
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_input_that_ends_on_the_word(detect, example):
 
 def test_the_word_run_into_a_sentence_and_said_twice(detect, example):
     word, before = example[to_samples(WORD_START_S) : to_samples(WORD_END_S)], example[: to_samples(1.2)]
-    assert len(detect(np.concatenate([before, word, example[to_samples(4.82) :]]))) == 1
+    assert len(detect(np.concatenate([before, word, example[to_samples(4.78) :]]))) == 1
     assert len(detect(np.concatenate([word, silence(1.5 - len(word) / SAMPLE_RATE), word]))) == 2
 
 

@@ -41,7 +41,7 @@ def test_missing_portaudio_gives_one_line(tmp_path):
 @contextmanager
 def sound_server(folder):
     """A private PulseAudio whose only input hears what is played into it, in stereo at 48 kHz."""
-    socket = folder / "pulse"
+    socket = folder / "socket"
     modules = (
         f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
         "module-null-sink rate=48000 norewinds=1",

@@ -1,10 +1,14 @@
 """Background sound made from nothing, for users who have no recordings of it."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asr.audio.pcm import SAMPLE_RATE, Samples, to_samples
+
+Sound: TypeAlias = NDArray[np.floating]
 
 _PIECE_SAMPLES = to_samples(4)
 _TIME_S = np.arange(_PIECE_SAMPLES) / SAMPLE_RATE
@@ -12,23 +16,23 @@ _TIME_S = np.arange(_PIECE_SAMPLES) / SAMPLE_RATE
 
 def synthetic_noise(seconds: float, random: np.random.Generator) -> Samples:
     """Fans, surf, clatter, hum and tunes, a few seconds of each in turn."""
-    kinds: list[Callable[[np.random.Generator], Samples]] = [_hiss, _swell, _clatter, _hum, _tune]
+    kinds: list[Callable[[np.random.Generator], Sound]] = [_hiss, _swell, _clatter, _hum, _tune]
     pieces = [kinds[index % len(kinds)](random) for index in range(-(-to_samples(seconds) // _PIECE_SAMPLES))]
     return np.concatenate([0.7 * piece / np.abs(piece).max() for piece in pieces], dtype=np.float32)
 
 
-def _hiss(random: np.random.Generator) -> Samples:
+def _hiss(random: np.random.Generator) -> Sound:
     hertz = np.fft.rfftfreq(_PIECE_SAMPLES, 1 / SAMPLE_RATE) + 30
     bumps = np.interp(np.log(hertz), np.linspace(3.4, 9, 9), random.normal(0, 0.7, 9))
     colour = hertz ** -random.uniform(0, 1) * np.exp(bumps)
     return np.fft.irfft(np.fft.rfft(random.normal(size=_PIECE_SAMPLES)) * colour)
 
 
-def _swell(random: np.random.Generator) -> Samples:
+def _swell(random: np.random.Generator) -> Sound:
     return _hiss(random) * (1.1 + np.sin(2 * np.pi * 10 ** random.uniform(-0.7, 1.3) * _TIME_S))
 
 
-def _clatter(random: np.random.Generator) -> Samples:
+def _clatter(random: np.random.Generator) -> Sound:
     envelope = np.full(_PIECE_SAMPLES, 0.01)
     for start in random.integers(_PIECE_SAMPLES, size=random.integers(2, 30)):
         decay = np.exp(-_TIME_S[: _PIECE_SAMPLES - start] / 10 ** random.uniform(-2.5, -0.9))
@@ -36,12 +40,12 @@ def _clatter(random: np.random.Generator) -> Samples:
     return _hiss(random) * envelope
 
 
-def _hum(random: np.random.Generator) -> Samples:
+def _hum(random: np.random.Generator) -> Sound:
     hiss = _hiss(random)
     return _note(10 ** random.uniform(1.7, 3), _PIECE_SAMPLES, random) + 0.1 * hiss / hiss.std()
 
 
-def _tune(random: np.random.Generator) -> Samples:
+def _tune(random: np.random.Generator) -> Sound:
     tune = np.zeros(_PIECE_SAMPLES, np.float32)
     for start in random.integers(_PIECE_SAMPLES, size=random.integers(8, 30)):
         length = min(to_samples(1), _PIECE_SAMPLES - int(start))
@@ -50,7 +54,7 @@ def _tune(random: np.random.Generator) -> Samples:
     return tune
 
 
-def _note(pitch_hz: float, length: int, random: np.random.Generator) -> Samples:
+def _note(pitch_hz: float, length: int, random: np.random.Generator) -> Sound:
     harmonics = np.arange(1, min(8, int(SAMPLE_RATE / 2 / pitch_hz)) + 1)
     return (random.random(len(harmonics)) / harmonics) @ np.sin(
         2 * np.pi * pitch_hz * harmonics[:, None] * _TIME_S[:length]

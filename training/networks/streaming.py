@@ -106,20 +106,17 @@ class ConvGru(nn.Module):
 
 
 class WordGru(nn.Module):
-    """Hears one wake word in the listener's output, and fires just after it ends."""
+    """Hears one wake word in the listener's features, and fires just after it ends."""
 
-    def __init__(self, width: int = 64, dropout: float = 0.0, mode: str = "f") -> None:
+    def __init__(self, width: int = 64) -> None:
         super().__init__()
-        self.mode = mode
-        self.dropout = nn.Dropout(dropout)
-        self.gru = nn.GRU(LISTENER.width * ("f" in mode) + LISTENER.classes * ("p" in mode), width, batch_first=True)
+        self.gru = nn.GRU(LISTENER.width, width, batch_first=True)
         self.classifier = nn.Linear(width, 1)
 
     def initial_state(self, batch: int) -> Tensor:
         return self.classifier.weight.new_zeros(1, batch, self.gru.hidden_size)
 
-    def forward(self, features: Tensor, phonemes: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, steps, listener width) -> logits (batch, steps), and the next memory."""
-        parts = {"f": features, "p": phonemes.clamp(min=-7) / 3.5 + 2}
-        states, memory = self.gru(self.dropout(torch.cat([parts[m] for m in self.mode], dim=2)), memory)
+        states, memory = self.gru(features, memory)
         return self.classifier(states)[..., 0], memory

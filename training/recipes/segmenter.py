@@ -1,10 +1,14 @@
 """Train the network that tells speech from everything else: `python -m training.recipes.segmenter --help`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
+import soxr
 import torch
 import typer
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -60,7 +64,7 @@ class SegmenterTask:
         clean = streams.draw(clips, rows, _MEAN_PAUSE_S)[0]
         # Some rows keep only scraps as short as one word, and some nothing at all.
         scraps = (streams.dice.curve(-40, 20, rows, 30, STREAM_SAMPLES)).clamp(0, 1)
-        clean = clean * torch.where(streams.dice.chance(0.25, rows), scraps, 1) * streams.dice.chance(0.85, rows)
+        clean = clean * torch.where(streams.dice.chance(0.25, rows), scraps, 1) * streams.dice.chance(0.75, rows)
         loud = (_step_db(clean) > _SPEECH_DB).float()
         # Clicks shorter than three steps go; then stops and gaps shorter than five are bridged.
         labels = -_widen(-_widen(_widen(-_widen(-loud, 3), 3), 5), 5)
@@ -68,6 +72,11 @@ class SegmenterTask:
 
     def _has_low_floor(self, clip: Clip) -> bool:
         return bool(_step_db(self._streams.samples(clip)[None] / 32768).quantile(0.1) < _CLEAN_FLOOR_DB)
+
+
+def _at_several_pitches(noise: NDArray[np.int16]) -> NDArray[np.int16]:
+    """A few barks and cries must stand for all that are not speech."""
+    return np.concatenate([noise, *(soxr.resample(noise, speed, 1, "QQ") for speed in (0.7, 0.85, 1.2))])
 
 
 def _step_db(audio: Tensor) -> Tensor:
@@ -83,13 +92,14 @@ def main(
     out: Path = SHIPPED / "segmenter.safetensors",
     graph: Path = VOICE_GRAPH,
     checkpoint: Path = Path("runs/segmenter.pt"),
-    minutes: float = 7,
+    minutes: float = 6,
     rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch.")] = 8,
     uses: Annotated[int, typer.Option(help="How often each stream is learnt from; 1 suits a GPU.")] = 5,
     device: Device = Device.AUTO,
 ) -> None:
     torch.manual_seed(0)
     place, speech_set = pick_device(device), SpeechSet.open(speech)
+    speech_set = replace(speech_set, noise=_at_several_pitches(speech_set.noise))
     network = ConvGru(SEGMENTER).to(place)
     task = SegmenterTask(network, speech_set, Streams(speech_set, place, seed=0), rows, uses)
     fit(

@@ -1,6 +1,5 @@
 """Setting a word's threshold on the dataset's held-out scenes, through the very stages that will listen."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,10 @@ from wakeword.word import BLOCK_SAMPLES, TrainedWord
 # Chosen on other words, said by real people, against hours of real speech. A dataset is too small to show a
 # false alarm every few hours, so it can raise this but never lower it.
 DEFAULT_THRESHOLD = 0.5
-_MAX_THRESHOLD = 0.95
-_SOUND_ALIKES_ACCEPTED = 0.02
+_THRESHOLDS = np.arange(DEFAULT_THRESHOLD, 0.91, 0.05).round(2).tolist()
+# Accepting one sound-alike in a hundred is taken to be half as bad as missing one trigger in a hundred.
+_SOUND_ALIKE_COST = 0.5
+_COST_OF_AN_ALARM_AN_HOUR = 0.01
 _FIRES_WITHIN_S = 0.75
 
 
@@ -33,16 +34,20 @@ class Calibration:
 
     @property
     def threshold(self) -> float:
-        needed = np.quantile([0, *self.sound_alikes], 1 - _SOUND_ALIKES_ACCEPTED, method="higher")
-        return min(max(math.ceil(1000 * needed) / 1000, DEFAULT_THRESHOLD), _MAX_THRESHOLD)
+        return min(_THRESHOLDS, key=self._cost)
+
+    def _counts(self, threshold: float) -> list[int]:
+        return [sum(score >= threshold for score in kind) for kind in (self.triggers, self.sound_alikes, self.others)]
+
+    def _cost(self, threshold: float) -> float:
+        found, accepted, alarms = self._counts(threshold)
+        confusion = _SOUND_ALIKE_COST * accepted / max(len(self.sound_alikes), 1)
+        return 1 - found / len(self.triggers) + confusion + _COST_OF_AN_ALARM_AN_HOUR * alarms / self.hours
 
     def __str__(self) -> str:
-        found, accepted, alarms = (
-            sum(score >= self.threshold for score in scores)
-            for scores in (self.triggers, self.sound_alikes, self.others)
-        )
+        found, accepted, alarms = self._counts(self.threshold)
         return (
-            f"threshold {self.threshold:.3f}; in {60 * self.hours:.0f} min of held-out scenes it finds {found} of "
+            f"threshold {self.threshold:.2f}; in {60 * self.hours:.0f} min of held-out scenes it finds {found} of "
             f"{len(self.triggers)} triggers, accepts {accepted} of {len(self.sound_alikes)} sound-alikes, "
             f"and raises {alarms} other alarms"
         )

@@ -21,13 +21,13 @@ from training.networks.streaming import ConvGru, WordGru
 _MAX_SCENE_S = 60
 _BATCH_SCENES = 48
 _POSITIVE_WEIGHT = 2.0
+_DROPOUT = 0.15
 
 
 class Heard(NamedTuple):
     """Each is (scenes, steps, ...)."""
 
     features: Tensor
-    phonemes: Tensor
     labels: Tensor
     weights: Tensor
 
@@ -46,15 +46,12 @@ def hear(listener: ConvGru, folder: Path, scenes: Sequence[Scene], device: torch
     for start in track(range(0, len(scenes), _BATCH_SCENES), "Listening to the scenes"):
         batch = scenes[start : start + _BATCH_SCENES]
         audio = [torch.from_numpy(read_scene(folder, scene)) for scene in batch]
-        features, logits, _ = listener(
-            pad_sequence(audio, batch_first=True).to(device), listener.initial_state(len(batch))
-        )
-        for scene, samples, *outputs in zip(
-            batch, audio, features.half(), logits.log_softmax(dim=2).half(), strict=True
-        ):
+        features = listener(pad_sequence(audio, batch_first=True).to(device), listener.initial_state(len(batch)))[0]
+        for scene, samples, row in zip(batch, audio, features.half(), strict=True):
             steps = len(samples) // STEP_SAMPLES
-            targets = (torch.from_numpy(each).to(device) for each in widened_labels(scene.events, steps))
-            rows.append([*(output[:steps] for output in outputs), *targets])
+            rows.append(
+                [row[:steps], *(torch.from_numpy(each).to(device) for each in widened_labels(scene.events, steps))]
+            )
     return Heard(*(pad_sequence(list(column), batch_first=True) for column in zip(*rows, strict=True)))
 
 
@@ -65,14 +62,15 @@ class WordTask:
 
     def loss(self, _progress: float) -> Tensor:
         rows = self._dice.index(len(self._training.labels), _BATCH_SCENES)
-        return self._loss(Heard(*(each[rows] for each in self._training)))
+        features, labels, weights = (each[rows] for each in self._training)
+        # Dropout, with one mask for all of a scene's steps: it is far cheaper, and the GRU cannot average it away.
+        kept = self._dice.chance(1 - _DROPOUT, len(rows), features.shape[2])[:, None] / (1 - _DROPOUT)
+        return self._loss(Heard(features * kept, labels, weights))
 
     def validate(self) -> str:
         return f"held-out loss {self._loss(self._validation):.4f}"
 
     def _loss(self, heard: Heard) -> Tensor:
-        logits = self._word(
-            heard.features.float(), heard.phonemes.float(), self._word.initial_state(len(heard.labels))
-        )[0]
+        logits = self._word(heard.features.float(), self._word.initial_state(len(heard.labels)))[0]
         boost = logits.new_tensor(_POSITIVE_WEIGHT)
         return functional.binary_cross_entropy_with_logits(logits, heard.labels, heard.weights, pos_weight=boost)

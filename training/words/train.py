@@ -23,8 +23,7 @@ from wakeword.verifier import load_verifier
 from wakeword.word import TrainedWord, WordCard
 
 _VERIFIER = "tiny.en"
-_GATE = -3.0
-_DROPOUT = 0.2
+_GATE = -2.5
 _STEPS_PER_SCENE, _MIN_STEPS, _MAX_STEPS = 0.6, 150, 1500
 
 
@@ -32,7 +31,7 @@ class _Networks(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.listener = ConvGru(LISTENER).requires_grad_(False)
-        self.word = WordGru(dropout=_DROPOUT)
+        self.word = WordGru()
 
     def card(self, phrase: Phrase, threshold: float) -> WordCard:
         spellings = dict.fromkeys([string.capwords(phrase.text), phrase.text.capitalize(), phrase.text])
