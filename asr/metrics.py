@@ -9,6 +9,8 @@ import jiwer
 from sacrebleu.metrics.bleu import BLEU
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from asr.errors import AuricleError
+
 # Scripts written without spaces: Thai and Lao, Burmese, Khmer, kana, and Han. Each character counts as a word.
 UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
@@ -32,10 +34,12 @@ class Scores:
     bleu: Bleu
 
 
-def plain(text: str) -> str:
+def plain(text: str, keep: str = "") -> str:
     """Lower case, without punctuation, in any script."""
     text = re.sub("['’]", "", unicodedata.normalize("NFKC", text).lower())
-    text = "".join(" " if unicodedata.category(letter)[0] in "PSC" else letter for letter in text)
+    text = "".join(
+        " " if unicodedata.category(letter)[0] in "PSC" and letter not in keep else letter for letter in text
+    )
     return " ".join(re.sub(f"({UNSPACED})", r" \1 ", text).split())
 
 
@@ -49,6 +53,8 @@ def normalise(text: str, language: str) -> str:
 def score(references: Sequence[str], hypotheses: Sequence[str]) -> Scores:
     """Compare texts that are already normalised."""
     references, hypotheses = list(references), list(hypotheses)
+    if not any(references):
+        raise AuricleError("no example with a reference text is left to score")
     bleu = BLEU(tokenize="none", force=True).corpus_score(hypotheses, [references])
     return Scores(
         jiwer.wer(references, hypotheses),

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -70,11 +71,15 @@ def _json_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
                 record = dict(json.loads(line))
             except (ValueError, TypeError) as error:
                 raise AuricleError(f"line {number}: not a JSON object") from error
-            cells = ["" if cell is None else str(cell).strip() for cell in record.values()]
+            cells = [_json_cell(cell) for cell in record.values()]
             at_key, at_value = _find(list(record), key), _find(list(record), value)
             if at_key is None or at_value is None:
                 raise AuricleError(f'line {number}: it needs the fields "{key[0]}" and "{value[0]}"')
             yield Row(number, cells[at_key], cells[at_value])
+
+
+def _json_cell(value: object) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value).strip()
 
 
 def _separated_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
@@ -83,16 +88,17 @@ def _separated_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
     for separator, start in starts.items():
         for number, names in start:
             at_key, at_value = _find(names, key), _find(names, value)
-            if at_key is not None and at_value is not None:
+            # A title may hold a comma, but a line of tabs as wide as this one is data, and so is this.
+            follows_data = separator == "\t" and any(at < number and len(cells) == len(names) for at, cells in start)
+            if at_key is not None and at_value is not None and not follows_data:
                 body = (line for line in _lines(text, separator) if line[0] > number and line[1] != names)
                 return _pick(body, at_key, at_value, len(names))
     separator = max(starts, key=lambda each: sum(len(cells) == 2 for _, cells in starts[each]))
     if "\t" in head:  # Text holds commas by chance, but not tabs.
         separator = "\t"
-    first = next((number for number, cells in starts[separator] if len(cells) == 2), None)
-    if first is None and starts[separator]:
+    if starts[separator] and not any(len(cells) == 2 for _, cells in starts[separator]):
         raise AuricleError(f'line 1: no header names the columns "{key[0]}" and "{value[0]}"')
-    return _pick((line for line in _lines(text, separator) if line[0] >= (first or 0)), 0, 1, 2)
+    return _pick(dropwhile(lambda line: len(line[1]) == 1, _lines(text, separator)), 0, 1, 2)
 
 
 def _pick(lines: Iterator[_Line], at_key: int, at_value: int, width: int) -> Iterator[Row]:

@@ -29,7 +29,13 @@ def _rows(manifest: Path, engines: dict[str, Callable[[Samples], str]]) -> Itera
     for name in engines:
         wer = score(references, [normalise(text, "en") for text in texts[name]]).wer
         ratio = next(iter(seconds.values())) / seconds[name]
-        yield [manifest.name, name, f"{100 * wer:.2f}", f"{audio_s / seconds[name]:.1f}", f"{ratio:.2f}x"]
+        yield [
+            (manifest if manifest.is_dir() else manifest.parent).name,
+            name,
+            f"{100 * wer:.2f}",
+            f"{audio_s / seconds[name]:.1f}",
+            f"{ratio:.2f}x",
+        ]
 
 
 def main(manifests: list[Path], model: str = "base.en") -> None:

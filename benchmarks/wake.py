@@ -87,7 +87,9 @@ def main(
     print(f"{len(benchmark.positives.windows_s)} clips; {benchmark.negatives.duration_s / 3600:.1f} h of negatives\n")
 
     def rows() -> Iterator[list[str]]:
-        yield ["Auricle", *benchmark.scoring(partial(wake_engines.auricle, word=ours), ours.card.threshold)]
+        swept = benchmark.scoring(partial(wake_engines.auricle, word=ours), ours.card.threshold)
+        shipped = benchmark.scoring(partial(wake_engines.auricle_as_shipped, word=ours), 0)
+        yield ["Auricle", swept[0], *shipped[1:]]
         if peers:
             yield ["microWakeWord", *benchmark.scoring(wake_engines.micro_wake_word, 0.9)]
             yield ["Porcupine", *benchmark.porcupine()]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asr.audio.pcm import SAMPLE_RATE, to_float
+from wakeword import Detector
 from wakeword.spotter import Spotter
 from wakeword.word import BLOCK_SAMPLES, TrainedWord
 
@@ -30,6 +31,13 @@ def auricle(pcm: Pcm, word: TrainedWord) -> Iterator[Event]:
     spotter = Spotter([word])
     for _, block in _blocks(pcm, BLOCK_SAMPLES):
         yield from (Event(each.time, each.score) for each in spotter.hear(to_float(block)))
+
+
+def auricle_as_shipped(pcm: Pcm, word: TrainedWord) -> Iterator[Event]:
+    """The detector itself; `auricle` gives every candidate, for the sweep."""
+    detector = Detector([word])
+    for _, block in _blocks(pcm, BLOCK_SAMPLES):
+        yield from (Event(each.time, each.score) for each in detector.feed(block))
 
 
 def open_wake_word(pcm: Pcm) -> Iterator[Event]:

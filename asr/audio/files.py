@@ -1,6 +1,7 @@
 """Reading the sound of any audio or video file, or of a pipe, as a stream of 16 kHz blocks."""
 
 import io
+import math
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -142,7 +143,7 @@ def _decode(container: InputContainer, file: BinaryIO, start: bytes) -> Iterator
     decoder = _decoder(stream, big_endian=start.startswith(b"RIFX"))
     origin_s = (container.start_time or 0) / av.time_base
     converter = Converter(SAMPLE_RATE, 1)
-    position_s = 0.0
+    position_s, holes = 0.0, []
     for packet in container.demux(stream):
         try:
             frames = decoder.decode(packet)
@@ -157,13 +158,19 @@ def _decode(container: InputContainer, file: BinaryIO, start: bytes) -> Iterator
                 converter = Converter(frame.sample_rate, len(block))
             if has_gap:
                 yield from _silence(gap_s)
+                holes.append((gap_s, position_s))
                 position_s += gap_s
             yield converter.feed(block)
             position_s += frame.samples / frame.sample_rate
     yield converter.flush()
     promised_s = headers.promised_length_s(container, stream, file, position_s)
     if promised_s - position_s > _MAX_SHORTFALL_S:
-        raise AuricleError(f"it breaks off at {position_s:.1f} s of {promised_s:.1f} s")
+        raise AuricleError(
+            f"it breaks off at {position_s:.1f} s" + f" of {promised_s:.1f} s" * math.isfinite(promised_s)
+        )
+    # In a video or a call's recording a hole is a pause, but FLAC can get one only by damage.
+    if container.format.name == "flac" and holes and max(holes)[0] > _MAX_SHORTFALL_S:
+        raise AuricleError("it is damaged: {:.1f} s are missing from {:.1f} s on".format(*max(holes)))
 
 
 def _decoder(stream: av.AudioStream, *, big_endian: bool) -> av.AudioCodecContext:

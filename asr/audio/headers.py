@@ -1,6 +1,7 @@
 """The few facts about a file's header that FFmpeg does not pass on."""
 
 import io
+import math
 import os
 import re
 import struct
@@ -11,11 +12,13 @@ from av.container import InputContainer
 
 _SIGNATURES = (
     *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"fLaC", b"OggS", b"#!AMR", b"FLV"),
-    *(b"\x1aE\xdf\xa3", b"0&\xb2u", b"G@", b"ID3", b"\xff\xfb", b"\xff\xf3", b"\xff\xf1", b"\xff\xf9"),
+    *(b"\x1aE\xdf\xa3", b"0&\xb2u", b"G@", b"ID3", b"\xff\xf1", b"\xff\xf9"),
+    *(b"\xff\xfb", b"\xff\xfa", b"\xff\xf3", b"\xff\xf2", b"\xff\xe3"),
 )
 # Programs that stream a WAV state this size or more, to mean "unknown".
 _UNKNOWN_WAV_BYTES = 0x7FF00000
 _MP3_SEARCH_BYTES = 2048
+_MAX_OGG_PAGE_BYTES = 65_307
 _XING = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.DOTALL)
 
 
@@ -37,11 +40,15 @@ def may_outgrow_header(file: BinaryIO) -> bool:
 
 
 def promised_length_s(container: InputContainer, stream: av.AudioStream, file: BinaryIO, decoded_s: float) -> float:
-    """The track's length as its header gives it, or 0 where FFmpeg could only guess."""
+    """The track's length as its header gives it, or 0 where FFmpeg could only guess; infinite if an end is missing."""
     kind = container.format.name
-    if kind in ("wav", "mp3") and file.seekable():
-        # FFmpeg trims these two formats' lengths to fit the file.
-        return decoded_s * (_wav_bytes(file) if kind == "wav" else _mp3_bytes(file)) / _size(file)
+    # FFmpeg trims these formats' lengths to fit the file.
+    if kind == "wav" and file.seekable():
+        return decoded_s * _wav_bytes(file) / _size(file)
+    if kind == "mp3" and file.seekable() and (stated_bytes := _mp3_bytes(file)):
+        return max(decoded_s * stated_bytes / _size(file), (container.duration or 0) / av.time_base)
+    if kind == "ogg" and file.seekable():
+        return 0.0 if _ends_with_whole_page(file) else math.inf
     if not kind.startswith(("flac", "aiff", "mov", "matroska")):
         return 0.0
     if stream.duration and stream.time_base:
@@ -62,6 +69,13 @@ def _mp3_bytes(file: BinaryIO) -> int:
     tag_bytes = sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1])) if tag.startswith(b"ID3") else 0
     xing = _XING.search(_read_at(file, tag_bytes, _MP3_SEARCH_BYTES))
     return tag_bytes + int.from_bytes(xing[1]) if xing else 0
+
+
+def _ends_with_whole_page(file: BinaryIO) -> bool:
+    """An Ogg page has 27 bytes of header, the last a count of the segment lengths that follow."""
+    tail = _read_at(file, max(_size(file) - _MAX_OGG_PAGE_BYTES, 0), _MAX_OGG_PAGE_BYTES)
+    page = tail[tail.rfind(b"OggS\0") :]
+    return len(page) >= 27 and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
 def _read_at(file: BinaryIO, offset: int, count: int) -> bytes:

@@ -23,6 +23,8 @@ NO_SAMPLES: Samples = np.zeros(0, np.float32)
 # Two channels that lose this share of their power when added carry one signal with a wire swapped.
 _CANCELLED = 0.7
 _PHASE_MEMORY_S = 2.0
+# Mixing can overshoot 1 a little; this much means integers that were cast and not scaled.
+_MAX_FLOAT_PEAK = 16
 
 
 def to_samples(seconds: float) -> int:
@@ -51,7 +53,10 @@ def as_samples(audio: ArrayLike) -> Samples:
             f"audio must be a one-dimensional int16 or float array at {SAMPLE_RATE} Hz, "
             f"not {pcm.dtype} of shape {pcm.shape}"
         )
-    return to_float(pcm)
+    samples = to_float(pcm)
+    if (peak := np.abs(samples).max(initial=0)) > _MAX_FLOAT_PEAK:
+        raise AuricleError(f"float audio must lie within -1 to 1, but this reaches {peak:.0f}: divide it by 32768")
+    return samples
 
 
 def write_wav(path: Path, samples: Samples) -> None:

@@ -1,11 +1,14 @@
 """`asr evaluate`."""
 
 import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+from asr import terminal
 from asr.cli.options import (
     AlphaOption,
     BeamSizeOption,
@@ -23,6 +26,8 @@ from asr.recognizer.recognizer import load
 from asr.recognizer.tokens import Task
 from asr.runtime import Device
 from asr.text.model import TextModel
+
+Result = TypeVar("Result")
 
 
 def evaluate(
@@ -55,15 +60,29 @@ def evaluate(
     options = Options(language, task, beam_size, alpha)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise AuricleError(f"{report}: --report takes the name of an .html file to write")
+    faults: list[AuricleError] = []
     if text_model := TextModel.find(model):
-        pairs = track(by_source(read_pairs(examples)).items(), "Evaluating")
-        cases = (evaluate_text(text_model, source, targets, options.search) for source, targets in pairs)
+        pairs = by_source(read_pairs(examples)).items()
+        jobs = [partial(evaluate_text, text_model, source, targets, options.search) for source, targets in pairs]
     else:
-        recordings = track(read_manifest(examples), "Evaluating")
+        recordings = read_manifest(examples)
         recognizer = load(model, threads=threads, device=device)
-        cases = (evaluate_speech(recognizer, recording, options) for recording in recordings)
-    summary = Summary.of(model, options.search, cases)
+        recognizer.models.check(options)
+        jobs = [partial(evaluate_speech, recognizer, recording, options) for recording in recordings]
+    summary = Summary.of(model, options.search, _surviving(track(jobs, "Evaluating"), faults))
     print(json.dumps(summary.as_json(), ensure_ascii=False) if as_json else summary.as_text())
     if report:
         with atomic(report) as path:
             path.write_text(render_report(summary), "utf-8")
+    if faults:
+        raise Exit(1)
+
+
+def _surviving(jobs: Iterable[Callable[[], Result]], faults: list[AuricleError]) -> Iterator[Result]:
+    """One unreadable example must not cost a long run its scores."""
+    for job in jobs:
+        try:
+            yield job()
+        except AuricleError as error:
+            terminal.report(error)
+            faults.append(error)

@@ -1,6 +1,6 @@
 """Evaluating the recognizer on labelled recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -16,9 +16,11 @@ from asr.recognizer.recognizer import Recognizer, to_passage
 from asr.recognizer.timing import POSITION_S
 from asr.recognizer.tokens import ENGLISH, Task
 from asr.search import Search, force
-from asr.transcript import Transcript
+from asr.transcript import Transcript, join_words
 
 _SPELLING_BEAM_SIZE = 4
+_LONGEST_NUMBER_WORDS = 8
+_SIGNS = "$£€%"
 _TIME_LABELS = 6
 
 
@@ -44,10 +46,10 @@ def evaluate_speech(recognizer: Recognizer, recording: Recording, options: Optio
 
 def _judge(readings: Sequence[Reading], reference: str, language: str) -> Verdict:
     """Score the wrong searches' outputs and their shares of the reference, both through the same calls."""
-    written = [plain("".join(word.word for word in reading.words)) for reading in readings]
+    written = [join_words(reading.words) for reading in readings]
     scores = []
     for reading, chosen, wanted in zip(readings, written, _share_out(reference, written, language), strict=True):
-        if chosen != wanted:
+        if plain(chosen) != wanted:
             search = reading.options.search
             spelling = Spelling(reading.decoder, reading.model.tokens, wanted)
             spelt = Search(_SPELLING_BEAM_SIZE, search.alpha).run(spelling)
@@ -58,20 +60,36 @@ def _judge(readings: Sequence[Reading], reference: str, language: str) -> Verdic
 
 
 def _share_out(reference: str, written: Sequence[str], language: str) -> list[str]:
-    """Each reading's part of the reference. Where the model wrote "20" for "twenty", its way is kept."""
+    """Each reading's part of the reference."""
     wanted = plain(reference).split()
-    words = [(word, index) for index, text in enumerate(written) for word in text.split()]
-    if not words:
-        return [""] * len(written)
+    words = [(word, index) for index, text in enumerate(written) for word in plain(text, keep=_SIGNS).split()]
     shares: list[list[str]] = [[] for _ in written]
     matcher = SequenceMatcher(None, wanted, [word for word, _ in words], autojunk=False)
-    for _, wanted_start, wanted_end, start, end in matcher.get_opcodes():
-        run, theirs = wanted[wanted_start:wanted_end], [word for word, _ in words[start:end]]
-        if normalise(" ".join(run), language) == normalise(" ".join(theirs), language):
-            run = theirs
+    for kind, wanted_start, wanted_end, start, end in matcher.get_opcodes() if words else ():
+        run = wanted[wanted_start:wanted_end]
+        if kind == "replace":
+            run = _in_the_models_way(run, [word for word, _ in words[start:end]], language)
         for offset, word in enumerate(run):
             shares[words[max(min(start + offset, end - 1), 0)][1]].append(word)
-    return [" ".join(share) for share in shares]
+    return [plain(" ".join(share)) for share in shares]
+
+
+def _in_the_models_way(wanted: list[str], written: list[str], language: str) -> list[str]:
+    """The wanted words, but with the model's "$20" for "twenty dollars" wherever the two mean the same."""
+
+    def runs(words: list[str]) -> Iterator[tuple[str, int, int]]:
+        for length in range(min(len(words), _LONGEST_NUMBER_WORDS), 0, -1):
+            for start in range(len(words) - length + 1):
+                yield normalise(" ".join(words[start : start + length]), language), start, start + length
+
+    theirs = {meaning: (start, end) for meaning, start, end in runs(written)}
+    for meaning, start, end in runs(wanted):
+        if meaning and meaning in theirs:
+            their_start, their_end = theirs[meaning]
+            before = _in_the_models_way(wanted[:start], written[:their_start], language)
+            after = _in_the_models_way(wanted[end:], written[their_end:], language)
+            return [*before, *written[their_start:their_end], *after]
+    return wanted
 
 
 def _attention(reading: Reading) -> AttentionMap:

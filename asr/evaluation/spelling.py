@@ -54,6 +54,8 @@ class Spelling:
         # Punctuation goes between words, and in an unspaced script between any two characters.
         if place.marks < _MAX_MARKS_IN_A_ROW and (not rest or rest[0] == ord(" ") or rest[0] >= 0xE0):
             moves |= dict.fromkeys(self._marks, _Place(place.written, place.marks + 1))
+        if not place.marks:  # An apostrophe, whose form is empty, can go anywhere.
+            moves |= dict.fromkeys(self._forms[b""], _Place(place.written, 1))
         # A hyphen or an opening quotation mark can stand for the space before a word.
         space_is_optional = rest.startswith(b" ") and (place.marks or not place.written)
         for skipped in (0, 1) if space_is_optional else (0,):
@@ -71,6 +73,6 @@ def _token_forms(tokens: Tokens) -> tuple[dict[bytes, list[int]], list[int]]:
         piece = tokens.spell(token).decode(errors="surrogateescape")
         if re.fullmatch(r" ?[-.,;:!?'\"$%«»…—、。，！？]{1,3}", piece):
             marks.append(token)
-        else:
+        if piece == "'" or marks[-1:] != [token]:
             forms.setdefault(piece.lower().replace("'", "").encode(errors="surrogateescape"), []).append(token)
     return forms, marks

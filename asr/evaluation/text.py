@@ -31,5 +31,7 @@ def evaluate_text(model: TextModel, source: str, references: Sequence[str], sear
         reference_score if math.isfinite(reference_score) else None, search.score(force(decoder, best.tokens))
     )
     rows = [*(alphabets.target.symbols[token] for token in best.tokens), END_LABEL][: len(best.attention)]
-    attention = AttentionMap(np.stack(best.attention), rows, [*alphabets.source.unit.cut(source), END_LABEL])
+    attention = AttentionMap(
+        np.stack(best.attention), rows, [*alphabets.source.unit.cut(alphabets.source.familiar(source)), END_LABEL]
+    )
     return Case(source, reference, hypothesis, (reference, hypothesis), verdict, attention=(attention,))

@@ -1,6 +1,6 @@
 """Decoding one utterance, with the guards against Whisper's habits: looping, stopping early, and inventing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,26 +70,47 @@ def read(model: Model, utterance: Utterance, language: str, options: Options, wi
     return Reading(utterance, model, language, options, decoder, options.search.run(decoder))
 
 
-def mend(reading: Reading) -> Iterator[Reading]:
-    """The reading itself if it is sound; otherwise what reading its utterance in parts gives."""
-    utterance = reading.utterance
-    steps = len(utterance.samples) // STEP_SAMPLES
-    parts: list[Utterance] = []
+def read_soundly(utterance: Utterance, reader: Callable[[Utterance], Reading]) -> Iterator[Reading]:
+    """One reading if it is sound; otherwise what reading the utterance in parts gives."""
+    reading = reader(utterance)
     if reading.is_invented or not reading.words:
         return
-    if not reading.best.finished and steps >= _MIN_SPLIT_STEPS:
-        cut = utterance.quietest_step(steps // 4, steps * 3 // 4)
+    if cut := _place_to_cut(reading):
         parts = [utterance.part(0, cut), utterance.part(cut)]
     else:
         yield reading
-        read_steps = round((reading.words[-1].end - utterance.start_s) / STEP_S)
-        # A translation's words are not in the order of the speech, so its last one marks nothing.
-        if read_steps and reading.options.task == Task.TRANSCRIBE:
-            rest = utterance.part(read_steps)
-            parts = [rest] if len(rest.voiced) > _MAX_UNREAD_STEPS else []
+        read_steps = _step_of(reading.words[-1].end, utterance)
+        stopped_early = read_steps and _follows_speech(reading) and _too_much_speech(utterance.part(read_steps))
+        parts = [utterance.part(read_steps)] if stopped_early else []
     for part in parts:
         if len(part.voiced):
-            yield from mend(read(reading.model, part, reading.language, reading.options))
+            yield from read_soundly(part, reader)
+
+
+def _place_to_cut(reading: Reading) -> int | None:
+    """Near the middle if the decoder looped; if it skipped some speech, before the word that is stretched over it."""
+    utterance = reading.utterance
+    steps = len(utterance.samples) // STEP_SAMPLES
+    if not reading.best.finished and steps >= _MIN_SPLIT_STEPS:
+        return utterance.quietest_step(steps // 4, steps * 3 // 4)
+    for word in reading.words if _follows_speech(reading) else ():
+        start, end = _step_of(word.start, utterance), min(_step_of(word.end, utterance), steps)
+        if _too_much_speech(utterance.part(start, end)):
+            return utterance.quietest_step(start, end)
+    return None
+
+
+def _follows_speech(reading: Reading) -> bool:
+    """A translation's words are not in the order of the speech, so their times prove nothing."""
+    return reading.written_language == reading.language
+
+
+def _too_much_speech(unread: Utterance) -> bool:
+    return len(unread.voiced) > _MAX_UNREAD_STEPS
+
+
+def _step_of(time_s: float, utterance: Utterance) -> int:
+    return max(round((time_s - utterance.start_s) / STEP_S), 0)
 
 
 def _without_loop(looping: Hypothesis) -> Hypothesis:

@@ -10,7 +10,7 @@ from asr.audio.pcm import Samples, as_samples
 from asr.recognizer.cues import segments
 from asr.recognizer.languages import AUTO, LanguageRouter, Models
 from asr.recognizer.options import Options
-from asr.recognizer.reading import Reading, mend
+from asr.recognizer.reading import Reading, read_soundly
 from asr.runtime import Device, Hardware
 from asr.segmenter.segmenter import utterances
 from asr.text.dates import with_iso_dates
@@ -38,7 +38,7 @@ class Recognizer:
     def readings(self, blocks: Iterable[Samples], options: Options = DEFAULTS) -> Iterator[Reading]:
         """The searches behind the passages, for diagnostics."""
         router = LanguageRouter(self.models, options)
-        return (mended for utterance in utterances(blocks) for mended in mend(router.read(utterance)))
+        return (reading for utterance in utterances(blocks) for reading in read_soundly(utterance, router.read))
 
 
 def load(model: str = AUTO, *, threads: int | None = None, device: Device | str = Device.AUTO) -> Recognizer:
@@ -56,7 +56,7 @@ def to_passage(reading: Reading) -> Passage:
 
 
 def _blocks(audio: Audio) -> Iterator[Samples]:
-    if isinstance(audio, np.ndarray):
+    if isinstance(audio, np.ndarray | list):
         yield as_samples(audio)
     else:
         with AudioFile(audio) as file:

@@ -2,27 +2,29 @@
 
 import json
 import logging
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from asr.audio.files import read_audio
-from asr.audio.pcm import Samples, to_samples
+from asr.audio.pcm import Floats, Samples, to_samples
 from asr.files import atomic
-from asr.models.architecture import POSITION_SAMPLES, Precision
+from asr.models.architecture import POSITION_SAMPLES, POSITIONS, Precision
 from asr.models.store import prepare, writing_cache
-from asr.recognizer.model import Model
+from asr.recognizer.model import Model, Window
 from asr.recognizer.padding import Padding
 from asr.runtime import Hardware
-from asr.search import GREEDY
+from asr.search import GREEDY, Hypothesis
 
 KNOWN_SINKS = Path(__file__).with_name("sinks.json")
 PROBE_SPEECH = Path(__file__).with_name("probe.ogg")
 
-_SINK_NORM_RATIO = 6
+_SINK_NORM_RATIOS = (6, 2.5)
 # (start, length) in seconds of the probe. Speech that covers some sinks brings others out.
 _SEARCH_CLIPS = ((0, 0.5), (0, 3), (8, 7), (14, 13), (0, 21), (2, 27))
-_CHECK_CLIPS = ((0, 0.2), (0, 1), (0, 2.5), (0, 5), (0, 9), (0, 15), (0, 24), (0, 30))
+_CHECK_CLIPS = ((0, 0.2), (0, 1), (0, 2.5), (0, 5), (0, 9), (0, 15), (0, 24), (0, 29))
 # Rounding alone costs a nat or so; a model that has lost its sinks costs tens.
 _MAX_SURPRISE_NATS = 4.0
 
@@ -53,34 +55,54 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
 
 
 def measure_padding(model: Model) -> Padding:
-    """Sparse padding if the model passes the check with it, and full padding if not."""
-    sparse = Padding(find_sinks(model))
-    return sparse if max(surprises(model, sparse)) <= _MAX_SURPRISE_NATS else Padding()
+    """The sparsest padding that passes the check, or full padding if none does."""
+    ratios = _norm_ratios(model)
+    expectations = [_Expectation.of(model, clip) for clip in _probe(_CHECK_CLIPS)]
+    for least in _SINK_NORM_RATIOS:
+        sparse = Padding(tuple(np.flatnonzero(ratios > least).tolist()))
+        if all(expectation.is_met(model, sparse) for expectation in expectations):
+            return sparse
+    return Padding()
 
 
-def find_sinks(model: Model) -> tuple[int, ...]:
-    """The padding positions whose norm stands far above the median in full passes."""
-    sinks: set[int] = set()
+def _norm_ratios(model: Model) -> Floats:
+    """How far above the median each position's norm rises, in full passes where it is padding."""
+    ratios = np.zeros(POSITIONS, np.float32)
     for clip in _probe(_SEARCH_CLIPS):
         norms = model.encode(clip, Padding()).encoded.norms[0]
-        outliers = np.flatnonzero(norms > _SINK_NORM_RATIO * np.median(norms))
-        sinks.update(outliers[outliers > len(clip) // POSITION_SAMPLES].tolist())
-    return tuple(sorted(sinks))
+        padding = slice(len(clip) // POSITION_SAMPLES + 1, None)
+        ratios[padding] = np.maximum(ratios, norms / np.median(norms))[padding]
+    return ratios
 
 
-def surprises(model: Model, padding: Padding) -> list[float]:
-    """For each check clip, the nats that full padding's transcript, and its ending, lose under `padding`.
+@dataclass(frozen=True)
+class _Expectation:
+    """What full padding makes of a clip."""
 
-    Comparing free transcripts instead would let one near tie, early on, fail a good checkpoint.
-    """
-    prompt, losses = model.tokens.prompt(), []
-    for clip in _probe(_CHECK_CLIPS):
-        full, sparse = model.encode(clip, Padding()), model.encode(clip, padding)
-        tokens = GREEDY.run(model.decoder(full, prompt))[0].tokens
-        written = np.arange(len(tokens) + 1), [*tokens, model.tokens.end]
-        before, after = (model.predict(window, prompt, tokens)[written] for window in (full, sparse))
-        losses.append(float((before - after).sum()))
-    return losses
+    clip: Samples
+    best: Hypothesis
+    log_prob: float
+
+    @classmethod
+    def of(cls, model: Model, clip: Samples) -> Self:
+        window = model.encode(clip, Padding())
+        best = GREEDY.run(model.decoder(window, model.tokens.prompt()))[0]
+        return cls(clip, best, _log_prob(model, window, best))
+
+    def is_met(self, model: Model, padding: Padding) -> bool:
+        """The same words must stay about as likely, and the decoder must not start to loop.
+
+        Comparing free transcripts instead would let one near tie, early on, fail a good checkpoint.
+        """
+        window = model.encode(self.clip, padding)
+        ends = GREEDY.run(model.decoder(window, model.tokens.prompt()))[0].finished
+        surprise = self.log_prob - _log_prob(model, window, self.best)
+        return surprise <= _MAX_SURPRISE_NATS and (ends or not self.best.finished)
+
+
+def _log_prob(model: Model, window: Window, text: Hypothesis) -> float:
+    log_probs = model.predict(window, model.tokens.prompt(), text.tokens)
+    return float(log_probs[np.arange(len(log_probs)), [*text.tokens, model.tokens.end]].sum())
 
 
 def _probe(clips: tuple[tuple[float, float], ...]) -> list[Samples]:

@@ -16,6 +16,11 @@ from asr.text.number_words import MONTHS, cardinal, ordinal
 from asr.transcript import Word
 
 _MIN_PROBABILITY = 0.5
+# A number before one of these is an amount, not a year.
+_COUNTED = (
+    *("hundred", "thousand", "million", "billion", "percent", "dollars", "pounds", "euros", "people", "times"),
+    *("men", "women", "miles", "feet", "meters", "metres", "seconds", "minutes", "hours", "days", "years"),
+)
 
 
 def _any_of(names: Iterable[str]) -> str:
@@ -40,16 +45,19 @@ def _pattern() -> re.Pattern[str]:
         r"(?P<first>[0-3]?[0-9])(?P<mark>[/.-])(?P<second>[0-3]?[0-9])(?P=mark)(?:1[0-9]|20)[0-9][0-9]",
         r"(?:1[0-9]|20)[0-9][0-9]/[01]?[0-9]/[0-3]?[0-9]",
     )
-    longer_number = r"\w|[/.,:-][0-9]|'s|%| (?:hundred|thousand|million|billion)\b"
+    longer_number = rf"\w|[/.,:][0-9]|-\w|'s|%| {_any_of(_COUNTED)}"
     return re.compile(rf"(?<![\w/.$£€-])(?:{'|'.join(forms)})(?!{longer_number})", re.IGNORECASE)
 
 
 @cache
 def _unfinished_number() -> re.Pattern[str]:
-    """What must not come just before a date: "the 5th to", or the "forty" of "forty first"."""
+    """What must not come just before a date: "the 5th to", "version", or the "forty" of "forty first"."""
     any_day = rf"(?:\b[0-3]?[0-9](?:st|nd|rd|th)?|\b{_any_of(map(ordinal, range(1, 32)))}|\b{_cardinals(1, 32)})"
     tens = _any_of(map(cardinal, range(20, 100, 10)))
-    return re.compile(rf"(?:(?<!-){any_day} ?(?:to|and|or|through|until|[–-]) ?|\b{tens} )$", re.IGNORECASE)
+    return re.compile(
+        rf"(?:(?<!-){any_day} ?(?:to|and|or|through|until|[–-]) ?|\b{tens} |\b(?:version|release|build|section) )$",
+        re.IGNORECASE,
+    )
 
 
 @cache
@@ -76,7 +84,9 @@ def find_dates(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _read(phrase: str) -> datetime.date | None:
-    plain = re.sub(r"\bo\b", "oh", re.sub(r"[\W_]+", " ", phrase.lower()))
+    plain = re.sub(r"\bo\b", "oh", phrase.lower())
+    if re.search(r"(?:twenty|thirty)[ -](?:one|two) thousand$", plain):
+        return None  # "In June twenty two thousand came" has no day in it.
     guess = _model().guess(plain)[0]
     try:
         date = datetime.date.fromisoformat(guess.text)

@@ -66,7 +66,7 @@ class TextModel:
         return [Guess(self.description.target.decode(each.tokens), float(np.exp(each.log_prob))) for each in found]
 
     def decoder(self, text: str) -> "TextDecoder":
-        symbols = self.description.source.encode(text)
+        symbols = self.description.source.encode(self.description.source.familiar(text))
         if len(symbols) > MAX_SYMBOLS:
             raise AuricleError(f"{text[:30]!r}... is over the limit of {MAX_SYMBOLS} symbols")
         source = self._encoder.run({"symbols": np.array([[*symbols, END]])})

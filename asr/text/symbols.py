@@ -18,6 +18,9 @@ class Unit(StrEnum):
     def cut(self, text: str) -> list[str]:
         return text.split() if self == Unit.WORD else list(" ".join(text.split()))
 
+    def glue(self, symbols: Iterable[str]) -> str:
+        return (" " if self == Unit.WORD else "").join(symbols)
+
 
 @dataclass(frozen=True)
 class Alphabet:
@@ -33,8 +36,17 @@ class Alphabet:
         return {symbol: id_ for id_, symbol in enumerate(self.symbols) if id_ >= len(_RESERVED)}
 
     def encode(self, text: str) -> list[int]:
-        """A symbol that training never saw is tried in lower case before it is given up as unknown."""
-        return [self._ids.get(each) or self._ids.get(each.lower(), UNKNOWN) for each in self.unit.cut(text)]
+        return [self._ids.get(each, UNKNOWN) for each in self.unit.cut(text)]
+
+    def familiar(self, text: str) -> str:
+        """Put what training never saw in a form that it did: capitals as small letters, punctuation as spaces."""
+
+        def seen(symbol: str) -> str:
+            if symbol in self._ids:
+                return symbol
+            return symbol.lower() if any(map(str.isalnum, symbol)) else " " * (" " in self._ids)
+
+        return self.unit.glue(map(seen, self.unit.cut(text)))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return (" " if self.unit == Unit.WORD else "").join(self.symbols[id_] for id_ in ids)
+        return self.unit.glue(self.symbols[id_] for id_ in ids)

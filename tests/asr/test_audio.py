@@ -109,6 +109,26 @@ def test_a_cut_off_file_gives_what_it_has_and_says_where_it_broke(example, tmp_p
     assert sum(map(len, blocks)) > 2 * SAMPLE_RATE
 
 
+def test_an_ogg_file_that_stops_within_a_page_is_cut_off(example, tmp_path):
+    data = save(tmp_path / "a.ogg", example, codec="libopus").read_bytes()
+    with pytest.raises(AuricleError, match=r"breaks off at [2-4]\.\d s$"):
+        read_audio(io.BytesIO(data[: len(data) // 2]))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.mp3", "libmp3lame")])
+def test_seconds_lost_from_the_middle_are_reported(example, tmp_path, name, codec):
+    data = bytearray(save(tmp_path / name, example, codec=codec).read_bytes())
+    third = len(data) // 3
+    data[third : 2 * third] = bytes(third)
+    with pytest.raises(AuricleError, match=r"damaged|breaks off"):
+        read_audio(io.BytesIO(data))
+
+
+def test_floats_on_the_integer_scale_are_refused(example):
+    with pytest.raises(AuricleError, match="divide it by 32768"):
+        as_samples(example * 32768)
+
+
 def test_nan_samples_are_refused(example, tmp_path):
     path = save(tmp_path / "nan.wav", example, codec="pcm_f32le")
     path.write_bytes(path.read_bytes()[:-4] + struct.pack("<f", np.nan))

@@ -46,6 +46,11 @@ def test_full_dates_are_rewritten(text, expected):
         "5-7 May 2021",
         "On May 5 2000 million was spent",
         "version 1.13.2020.4",
+        "version 1.13.2020",
+        "You may 10 2000 times",
+        "in June twenty two thousand came",
+        "by 2 May twenty thirty-minute calls",
+        "on June 5, 1500 dollars",
         "You may march 20 miles.",
     ],
 )
@@ -56,6 +61,10 @@ def test_all_else_stays_as_it_was(text):
 def test_held_out_dates_and_phrasings():
     model, pairs = TextModel.find("dates"), list(islice(date_pairs(held_out=True), 1500))
     assert sum(model.guess(text)[0].text == date for text, date in pairs) >= 0.995 * len(pairs)
+
+
+def test_the_model_reads_capitals_and_punctuation_that_it_never_saw():
+    assert TextModel.find("dates").guess("Sept. 3, 2001")[0].text == "2001-09-03"
 
 
 def test_in_running_text_a_date_is_right_or_untouched():

@@ -11,12 +11,13 @@ import asr
 from asr.audio.files import read_audio
 from asr.corpora import Recording, read_manifest
 from asr.evaluation.cases import Fault
-from asr.evaluation.speech import evaluate_speech
+from asr.evaluation.speech import _share_out, evaluate_speech
+from asr.evaluation.spelling import Spelling
 from asr.evaluation.text import evaluate_text
 from asr.metrics import normalise, plain, score
 from asr.search import GREEDY, Search
 from asr.text.model import TextModel
-from tests.support import EXAMPLE, refusal, run, shared, words
+from tests.support import EXAMPLE, EXAMPLE_TEXT, refusal, run, shared, words
 from training.recipes.text_pairs import pronunciation_pairs
 
 
@@ -53,6 +54,27 @@ def test_what_a_wider_beam_finds_is_the_searchs_fault_however_it_is_written(reco
             assert bare.fault == Fault.SEARCH
             checked += 1
     assert checked >= 2
+
+
+def test_apostrophes_do_not_lower_a_references_score(recognizer):
+    clip = read_audio(shared("formats/speech_recognition/french.aiff"))
+    (reading,) = recognizer.readings([clip], asr.Options(language="fr"))
+    written = reading.model.tokens.decode(reading.best.tokens)
+    spelt = Search(4).run(Spelling(reading.decoder, reading.model.tokens, plain(written).upper()))[0]
+    assert "'" in written
+    assert GREEDY.score(spelt) > GREEDY.score(reading.best) - 0.1
+
+
+def test_the_models_way_of_writing_a_number_is_not_held_against_the_reference():
+    shares = _share_out("HE PAID TWENTY DOLLARS EACH MISTER LEE", ["He paid $20 beach,", "Mr. Lee."], "en")
+    assert shares == ["he paid 20 each", "mr lee"]
+
+
+def test_an_unreadable_recording_is_reported_and_the_rest_are_scored(tmp_path):
+    (tmp_path / "m.tsv").write_text(f"{tmp_path / 'm.tsv'}\tnothing\n{EXAMPLE}\t{EXAMPLE_TEXT}\n")
+    done = run("asr", "evaluate", tmp_path / "m.tsv", check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert "1, 100.00% exactly right" in done.stdout
 
 
 def test_a_text_models_verdicts_follow_its_own_n_best_list():

@@ -44,6 +44,7 @@ def test_a_manifest_as_people_save_it(folder, data):
     ("text", "message"),
     [
         ("path,text\na.wav,one, two\n", "line 2: 3 cells, not 2"),
+        ("a.wav,one, two\nb.wav,three\n", "line 1: 3 cells, not 2"),
         ('path,text\na.wav,"one\nb.wav,two\n', "line 3: unexpected end"),
         ("path\ttext\nc.wav\tone\n", "line 2: no audio file 'c.wav'"),
         ("who\twhat\twhen\n1\t2\t3\n", "no header names"),

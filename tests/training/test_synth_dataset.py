@@ -74,6 +74,7 @@ def test_bad_requests_give_one_line_and_lose_nothing(tmp_path):
     (tmp_path / "mine.txt").write_text("kept")
     assert "already exists" in refusal(*SYNTH, "--out", tmp_path)
     assert "holds no audio files" in refusal(*SYNTH, "--out", tmp_path / "new", "--positives", tmp_path)
+    assert "too short" in refusal(*SYNTH[:-1], "hi", "--out", tmp_path / "new")
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 
@@ -104,6 +105,11 @@ def test_trimming_finds_a_word_between_a_click_and_hiss():
     assert len(trim(audio)) == pytest.approx(to_samples(0.6), abs=to_samples(0.02))
 
 
+def test_trimming_keeps_both_halves_of_a_phrase_with_a_pause():
+    audio = np.concatenate([silence(1), hiss(0.3, 0.1), silence(0.7), hiss(0.6, 0.1), silence(1)])
+    assert len(trim(audio)) == pytest.approx(to_samples(1.6), abs=to_samples(0.02))
+
+
 def test_labels_are_on_for_320_ms_after_a_trigger_with_a_free_margin():
     events = [Event(Kind.TRIGGER, "", "", 1.4, 2.0), Event(Kind.SOUND_ALIKE, "", "", 3, 3.5)]
     labels, weights = widened_labels(events, 125)
@@ -113,7 +119,7 @@ def test_labels_are_on_for_320_ms_after_a_trigger_with_a_free_margin():
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"), [("alexa", "alexis"), ("hey jarvis", "jarvis"), ("computer", "commuter's")]
+    ("text", "expected"), [("alexa", "alexis"), ("hey jarvis", "jarvis"), ("computer", "commuters")]
 )
 def test_negatives_come_close_to_the_phrase_but_never_say_it(text, expected):
     phrase, random = Phrase.parse(text), np.random.default_rng(0)

@@ -19,6 +19,7 @@ _FRAME_SAMPLES = to_samples(0.01)
 _TRIM_BELOW_PEAK_DB = 35
 _TRIM_ABOVE_FLOOR_DB = 9
 _LONGEST_PAUSE_FRAMES = 50
+_SLIGHT_SOUND = 0.2  # of the main sound's length times its loudness
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def trim(samples: Samples, *, keep_all_sounds: bool = False) -> Samples:
     loud = np.flatnonzero(level_db >= max(level_db.max() - _TRIM_BELOW_PEAK_DB, over_floor_db))
     if not keep_all_sounds:
         sounds = np.split(loud, np.flatnonzero(np.diff(loud) > _LONGEST_PAUSE_FRAMES) + 1)
-        loud = max(sounds, key=lambda sound: np.sqrt(power[sound]).sum())
+        weights = np.array([np.sqrt(power[sound]).sum() for sound in sounds])
+        loud = np.concatenate([sounds[index] for index in np.flatnonzero(weights >= _SLIGHT_SOUND * weights.max())])
     samples = frames[loud[0] : loud[-1] + 1].ravel()
     return samples * (0.7 / max(float(np.abs(samples).max()), 1e-6))
 

@@ -10,6 +10,7 @@ import torch
 
 from asr.audio.files import read_audio
 from asr.audio.pcm import Samples, write_wav
+from asr.errors import AuricleError
 from asr.files import atomic, require_unused
 from asr.progress import track
 from asr.runtime import seed_graphs
@@ -25,6 +26,7 @@ from training.synthesis.voices import Piper, Voices, kokoro_if_available
 from wakeword.phonetics.phrase import Phrase
 
 PICTURE = "example.png"
+_MIN_PHONEMES = 4
 _HELD_OUT_ONE_IN = 8
 _MAX_CLIPS_OF_A_KIND = 900
 _MAX_ROOMS = 300
@@ -45,6 +47,11 @@ class Synthesis:
 
 
 def synthesise(phrase: Phrase, options: Synthesis, out: Path) -> WakeDataset:
+    if len(phrase.phonemes) < _MIN_PHONEMES:
+        raise AuricleError(
+            f"{phrase.text!r} is too short to be reliable: its {len(phrase.phonemes)} sounds turn up all through "
+            f'ordinary speech; try a longer phrase, such as "okay {phrase.text}"'
+        )
     require_unused(out)
     random = np.random.default_rng(options.seed)
     seed_graphs(options.seed)

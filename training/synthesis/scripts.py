@@ -54,20 +54,21 @@ def _sounds() -> dict[str, str]:
 def _distinct(candidates: Iterable[Phrase], phrase: Phrase) -> list[Phrase]:
     """Those that have a vowel, and neither contain the phrase nor could pass for it."""
     target = _key(phrase.phonemes)
-
-    def is_distinct(sound: str) -> bool:
-        return target not in sound and Levenshtein.distance(sound, target) >= _MIN_DISTANCE
-
     return [
         each
         for each in candidates
-        if any(unstressed(phoneme) in VOWELS for phoneme in each.phonemes) and is_distinct(_key(each.phonemes))
+        if any(unstressed(phoneme) in VOWELS for phoneme in each.phonemes) and _differs(_key(each.phonemes), target)
     ]
 
 
 def _nearest(pronunciation: Pronunciation) -> list[str]:
-    found = process.extract(_key(pronunciation), _sounds(), scorer=Levenshtein.normalized_distance, limit=_NEIGHBOURS)
-    return [word for _, _, word in found]
+    sound = _key(pronunciation)
+    found = process.extract(sound, _sounds(), scorer=Levenshtein.normalized_distance, limit=50 * _NEIGHBOURS)
+    return [word for other, _, word in found if _differs(other, sound)][:_NEIGHBOURS]
+
+
+def _differs(sound: str, target: str) -> bool:
+    return target not in sound and Levenshtein.distance(sound, target) >= _MIN_DISTANCE
 
 
 def _neighbours(phrase: Phrase) -> Iterator[Phrase]:
@@ -75,7 +76,7 @@ def _neighbours(phrase: Phrase) -> Iterator[Phrase]:
     swaps = [[*map(_word, _nearest(phrase.phonemes))]]
     for at, said in enumerate(phrase.pronunciations if len(phrase.words) > 1 else ()):
         swaps.append([_join(_part(phrase, 0, at), _word(near), _part(phrase, at + 1)) for near in _nearest(said)])
-    return (swap for equally_near in zip(*swaps, strict=True) for swap in equally_near)
+    return (swap for equally_near in zip(*swaps, strict=False) for swap in equally_near)
 
 
 def _fragments(phrase: Phrase) -> Iterator[Phrase]:

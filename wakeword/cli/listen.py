@@ -31,17 +31,17 @@ def listen(
 
     Example: wakeword listen --word alexa --json
     """
-    if source and mic:
+    if source is not None and mic:
         raise AuricleError("give either --input or --mic, not both")
     words = [TrainedWord.find(each) for each in word]
     with ExitStack() as stack:
-        if source:
+        if source is not None:
             blocks = with_progress(stack.enter_context(AudioFile(source, raw_pipe=True)))
         else:
             blocks = with_level_meter(microphone(mic))
         stack.enter_context(closing(blocks))
         detector = Detector(words)
-        if not source:
+        if source is None:
             log.info(
                 "Listening for %s. Press Ctrl+C to stop.",
                 " and ".join(w.card.phrase.text for w in detector.words),
