@@ -1,6 +1,8 @@
 """Other languages beside faster-whisper: `python -m benchmarks.languages MANIFEST=LANGUAGE...`."""
 
+import zlib
 from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,6 +38,11 @@ def _full_precision(model: str) -> Engine:
     return transcribe
 
 
+def _loops(text: str) -> bool:
+    """Whisper's own test: text that repeats itself compresses too well."""
+    return len(text.encode()) > 2.4 * len(zlib.compress(text.encode()))
+
+
 def _rows(manifest: Path, language: str, engines: dict[str, Engine], reference: Engine | None) -> Iterator[list[str]]:
     recordings = read_manifest(manifest)
     clips, texts = [read_audio(each.path) for each in recordings], [each.text or "" for each in recordings]
@@ -50,9 +57,11 @@ def _rows(manifest: Path, language: str, engines: dict[str, Engine], reference: 
         )
         row = [language, name, *(f"{100 * rate:.1f}" for rate in (told.wer, told.cer, untold.wer))]
         if translations:
-            row.append(
-                f"{scores(translations, [engine(clip, language, 'translate') for clip in clips], 'en').bleu.score:.1f}"
-            )
+            written = [engine(clip, language, "translate") for clip in clips]
+            sound = [not _loops(text) for text in translations]
+            whole = scores(translations, written, "en")
+            part = scores([*compress(translations, sound)], [*compress(written, sound)], "en")
+            row += [f"{whole.bleu.score:.1f}", f"{part.bleu.score:.1f} ({sum(sound)} clips)"]
         yield row
 
 
@@ -70,7 +79,7 @@ def main(sets: list[str], model: str = "auto", translate: bool = True) -> None:
         "WER %",
         "CER %",
         "WER %, language not given",
-        *(["BLEU"] if translate else []),
+        *(["BLEU", "BLEU, loops aside"] if translate else []),
     ]
     named = (each.rpartition("=") for each in sets)
     print_table(header, (row for path, _, code in named for row in _rows(Path(path), code, engines, reference)))

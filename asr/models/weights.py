@@ -62,10 +62,11 @@ def _int8_forms(weight: Floats, bits: int) -> dict[str, NDArray[Any]]:
 
 def _vocabulary_forms(weight: Floats) -> dict[str, NDArray[Any]]:
     """Half-precision rows to look up, and MatMulNBits's blocks: two 4-bit codes a byte, with zero at 8."""
-    blocks = weight.reshape(len(weight), -1, INT4_BLOCK)
+    centre = weight.mean(axis=0)
+    blocks = (weight - centre).reshape(len(weight), -1, INT4_BLOCK)
     lowest, highest = blocks.min(axis=2), blocks.max(axis=2)
     scale = np.where(highest > -lowest, highest, np.minimum(lowest, -1e-12)) / -8
     scaled = blocks / scale[..., None]
     codes = np.clip(np.rint(scaled, out=scaled), -8, 7, out=scaled).astype(np.int8).view(np.uint8) + 8
     packed = codes[..., ::2] | codes[..., 1::2] << 4
-    return {"float16": weight.astype(np.float16), "int4": packed, "int4_scale": scale}
+    return {"float16": weight.astype(np.float16), "centre": centre, "int4": packed, "int4_scale": scale}

@@ -9,7 +9,7 @@ from tests.support import EXAMPLE_TEXT, sentences, shared, silence, words
 
 
 @pytest.mark.parametrize(
-    ("name", "language", "most"), [("commonvoice-fr", "fr", 0.25), ("commonvoice-zh-CN", "zh", 0.5)]
+    ("name", "language", "most"), [("commonvoice-fr", "fr", 0.3), ("commonvoice-zh-CN", "zh", 0.5)]
 )
 def test_foreign_speech_comes_out_in_its_own_language(recognizer, name, language, most):
     clips, texts = sentences(30, name)

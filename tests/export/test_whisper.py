@@ -7,8 +7,11 @@ import transformers
 from asr.models.architecture import SIZES, Precision, graph_archive
 from asr.models.checkpoint import Checkpoint
 from asr.recognizer.padding import Padding
+from asr.recognizer.sinks import load_model
+from asr.runtime import Hardware
 from export.graphs import ExportMismatchError
 from export.whisper import check, export, random_network
+from tests.support import sentences
 from training.networks.spectrogram import LogMel
 from training.networks.whisper import Whisper
 
@@ -49,6 +52,17 @@ def test_each_shipped_graph_matches_its_pytorch_source(size):
 
 def test_onnx_matches_pytorch_with_real_weights():
     check(graph_archive("base", Precision.FLOAT32), Whisper.load("base.en"), Precision.FLOAT32)
+
+
+def test_int8_stays_close_to_float32_on_real_speech():
+    exact, quantised = (load_model("base", Hardware(), precision) for precision in (Precision.FLOAT32, Precision.INT8))
+    prompt, divergences = exact.tokens.prompt("fr"), []
+    for clip, text in zip(*sentences(5, "commonvoice-fr"), strict=True):
+        wanted, got = (
+            each.predict(each.encode(clip), prompt, exact.tokens.encode(text)) for each in (exact, quantised)
+        )
+        divergences.extend((np.exp(wanted) * (wanted - got)).sum(axis=1))
+    assert np.mean(divergences) < 0.03
 
 
 def test_a_fresh_export_passes_the_check_and_a_changed_network_fails_it(tmp_path):

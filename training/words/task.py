@@ -21,7 +21,7 @@ from training.networks.streaming import ConvGru, WordGru
 _MAX_SCENE_S = 60
 _BATCH_SCENES = 48
 _POSITIVE_WEIGHT = 2.0
-_DROPOUT = 0.15
+_DROPOUT = 0.3
 
 
 class Heard(NamedTuple):

@@ -23,8 +23,9 @@ from wakeword.verifier import load_verifier
 from wakeword.word import TrainedWord, WordCard
 
 _VERIFIER = "tiny.en"
-_GATE = -2.5
-_STEPS_PER_SCENE, _MIN_STEPS, _MAX_STEPS = 0.6, 150, 1500
+_GATE = -3.0
+# Longer training makes the GRU surer of the synthetic voices, and so deafer to real ones.
+_STEPS_PER_SCENE, _MIN_STEPS, _MAX_STEPS = 0.3, 200, 400
 
 
 class _Networks(nn.Module):
@@ -59,7 +60,14 @@ def train_word(phrase: Phrase, folder: Path, out: Path, device: Device) -> str:
     networks.to(place)
     task = WordTask(networks.word, *(hear(networks.listener, folder, side, place) for side in (training, held_out)))
     steps = min(max(round(_STEPS_PER_SCENE * len(training)), _MIN_STEPS), _MAX_STEPS)
-    fit(networks, task.loss, Schedule(5e-3, steps, reports=5), checkpoint, job=job, validate=task.validate)
+    fit(
+        networks,
+        task.loss,
+        Schedule(5e-3, steps, weight_decay=0.5, reports=5),
+        checkpoint,
+        job=job,
+        validate=task.validate,
+    )
 
     round_weights(networks)
     with_card, card = (
