@@ -47,7 +47,8 @@ def read_table(path: Path, key: Column, value: Column) -> list[Row]:
     if text is None:
         raise AuricleError(f"{path}: not text, or in an unknown encoding; save it as UTF-8")
     try:
-        reader = _json_rows if str(text).lstrip().startswith("{") else _separated_rows
+        is_json = path.suffix.lower() in (".json", ".jsonl") or str(text).lstrip().startswith("{")
+        reader = _json_rows if is_json else _separated_rows
         rows = list(reader(str(text), key, value))
         for row in rows:
             if not row.key:
@@ -70,7 +71,7 @@ def _json_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
             try:
                 record = dict(json.loads(line))
             except (ValueError, TypeError) as error:
-                raise AuricleError(f"line {number}: not a JSON object") from error
+                raise AuricleError(f"line {number}: not a JSON object; each line must hold a whole one") from error
             cells = [_json_cell(cell) for cell in record.values()]
             at_key, at_value = _find(list(record), key), _find(list(record), value)
             if at_key is None or at_value is None:
@@ -113,6 +114,8 @@ def _lines(text: str, separator: str, *, strict: bool = True) -> Iterator[_Line]
     """Each line that is not blank, its cells stripped, without empty cells at its end."""
     # Corpora's TSV files hold stray quotation marks, so there only a whole quoted cell counts as quoted.
     quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    if separator == "\t":
+        text = re.sub(r'(?m)(?<![^\t\n])"(?:[^"\t]|"")*"(?=\t|\r?$)', lambda cell: " ".join(cell[0].split()), text)
     file = io.StringIO(text, newline=None)
     reader = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
     try:

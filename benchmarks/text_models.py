@@ -62,20 +62,12 @@ def _by_beam_size(right: Mapping[str, Sequence[str]]) -> Iterator[list[object]]:
         ]
 
 
-def main(
-    plain_dates: Annotated[Path | None, Option(help="A date model trained with --no-attention.")] = None,
-    plain_pronunciation: Annotated[Path | None, Option(help="The same for pronunciations.")] = None,
-) -> None:
+def main(plain_dates: Annotated[Path, Option(help="A date model trained with --no-attention.")]) -> None:
     """Score the shipped text models on their held-out pairs."""
-    words, dates = (
-        by_source(pronunciation_pairs(held_out=True)),
-        by_source(islice(date_pairs(held_out=True), TEST_DATES)),
-    )
-    for name, plain, right, edges in (
-        ("dates", plain_dates, dates, (0, 20, 30, 40, 50, 99)),
-        ("pronunciation", plain_pronunciation, words, (0, 6, 8, 10, 12, 99)),
-    ):
-        _by_length({f"{name}, attention": SHIPPED[name], **({f"{name}, none": plain} if plain else {})}, right, edges)
+    words = by_source(pronunciation_pairs(held_out=True))
+    dates = by_source(islice(date_pairs(held_out=True), TEST_DATES))
+    _by_length({"dates, attention": SHIPPED["dates"], "dates, none": plain_dates}, dates, (0, 20, 30, 40, 50, 99))
+    _by_length({"pronunciation, attention": SHIPPED["pronunciation"]}, words, (0, 6, 8, 10, 12, 99))
     header = [
         "Beam",
         "Words wrong %",

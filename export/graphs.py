@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from asr.errors import AuricleError
+from export.gru import with_onnx_grus
 
 _OPSET = 21
 # Larger constants, the Fourier basis above all, are left for onnxruntime to fold when it loads the graph.
@@ -34,7 +35,7 @@ def trace(
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            module.eval(),
+            with_onnx_grus(module.eval()),
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=list(outputs),

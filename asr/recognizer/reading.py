@@ -17,7 +17,7 @@ from asr.transcript import Word
 
 _SUREST_STEPS = 5
 # The segmenter's sureness, and the doubt that is allowed with it.
-_DOUBT_ALLOWED = (0.4, 0.8, 0.97, 0.995), (0.3, 0.45, 0.6, 1.0)
+_DOUBT_ALLOWED = (0.4, 0.97, 0.995), (0.5, 0.6, 1.0)
 _MIN_SPLIT_STEPS = round(4 / STEP_S)
 _MAX_UNREAD_STEPS = round(2 / STEP_S)
 

@@ -23,6 +23,7 @@ def texts(path):
     "data",
     [
         CLEAN.encode(),
+        CLEAN.replace("two; three", '"two;\nthree"').encode(),
         CLEAN.encode("utf-16"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),

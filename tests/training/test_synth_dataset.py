@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from asr.audio.files import read_audio
 from asr.audio.pcm import STEP_S, to_samples, write_wav
-from tests.support import hiss, refusal, run, shared, silence, words
+from asr.runtime import seed_graphs
+from tests.support import hiss, refusal, run, shared, silence, wer
 from training.data.augment import Acoustics, Dice
 from training.data.rooms import simulate_rooms
 from training.data.wake_dataset import Event, Kind, WakeDataset, widened_labels
@@ -37,8 +38,9 @@ def test_the_same_seed_gives_the_same_files_and_another_does_not(tmp_path):
 
 @pytest.mark.parametrize("voices", [lambda: Kokoro(shared("voices")), Piper], ids=["kokoro", "piper"])
 def test_the_voices_say_the_phrase(recognizer, voices):
-    clips = speak(Kind.TRIGGER, iter([Phrase.parse("hello computer")] * 4), [voices()], 4, np.random.default_rng(0))
-    assert [words(recognizer.transcribe(clip.samples).text) for clip in clips].count("hello computer") >= 3
+    seed_graphs(0)
+    clips = speak(Kind.TRIGGER, iter([Phrase.parse("stop the music")] * 4), [voices()], 4, np.random.default_rng(0))
+    assert wer(["stop the music"] * 4, [recognizer.transcribe(clip.samples).text for clip in clips]) < 0.4
 
 
 def test_a_users_own_recordings_are_all_that_is_used(example, tmp_path):

@@ -1,4 +1,4 @@
-"""ARPAbet to the two dialects of IPA that the voices read, so that speaking needs no system package."""
+"""ARPAbet to the dialects of IPA that the voices read, so that speaking needs no system package."""
 
 from collections.abc import Mapping
 
@@ -40,8 +40,9 @@ _SHARED |= {"DH": "ð", "G": "ɡ", "HH": "h", "NG": "ŋ", "R": "ɹ", "SH": "ʃ",
 KOKORO = _SHARED | {"AA": "ɑ", "AO": "ɔ", "AW": "W", "AY": "I", "ER": "ɜɹ", "ER0": "əɹ", "EY": "A"}
 KOKORO |= {"IY": "i", "OW": "O", "OY": "Y", "UW": "u", "CH": "ʧ", "JH": "ʤ"}
 
-ESPEAK = _SHARED | {"AA": "ɑː", "AO": "ɔː", "AW": "aʊ", "AY": "aɪ", "ER": "ɜː", "ER0": "ɚ", "EY": "eɪ"}
-ESPEAK |= {"IY": "iː", "OW": "oʊ", "OY": "ɔɪ", "UW": "uː", "CH": "tʃ", "JH": "dʒ"}
+# Piper's voices were taught with eSpeak's British spellings, whatever their own accent, and garble the American.
+ESPEAK = _SHARED | {"AA": "ɒ", "AE": "a", "AO": "ɔː", "AW": "aʊ", "AY": "aɪ", "ER": "ɜː", "ER0": "ə", "EY": "eɪ"}
+ESPEAK |= {"IY": "iː", "OW": "əʊ", "OY": "ɔɪ", "UW": "uː", "CH": "tʃ", "JH": "dʒ"}
 
 
 def to_ipa(phrase: Phrase, symbols: Mapping[str, str]) -> str:

@@ -79,7 +79,8 @@ class Piper:
 
     def speak(self, phrase: Phrase, delivery: Delivery, random: np.random.Generator) -> tuple[str, Samples]:
         graph, config = self._voices[random.integers(len(self._voices))]
-        text = f"^_{'_'.join(to_ipa(phrase, ESPEAK) + delivery.punctuation)}_$"
+        spelt = to_ipa(phrase, ESPEAK).replace("ɒɹ", "ɑːɹ")  # "car" has not the vowel of "cot".
+        text = f"^_{'_'.join(spelt + delivery.punctuation)}_$"
         ids = [id_ for symbol in text for id_ in config["phoneme_id_map"][symbol]]
         timbre_noise, rhythm_noise = random.uniform(0.4, 0.9, 2)
         inputs = {
