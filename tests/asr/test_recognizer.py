@@ -39,13 +39,14 @@ def test_times_are_true_after_a_long_silence_and_no_segment_spans_a_pause(recogn
     assert all(one.start <= one.end <= following.start for one, following in pairwise(timed))
 
 
-def test_two_minutes_without_a_pause_lose_and_double_nothing(recognizer):
+def test_two_minutes_without_a_pause_are_cut_into_windows_and_read_through(recognizer):
     clips, texts = sentences(21)
     joined = np.concatenate([clip[to_samples(0.15) : -to_samples(0.15)] for clip in clips])
     assert len(joined) > to_samples(110)
-    apart = " ".join(recognizer.transcribe(clip).text for clip in clips)
     transcript = recognizer.transcribe(joined)
-    assert wer([" ".join(texts)], [transcript.text]) < wer([" ".join(texts)], [apart]) + 0.02
+    assert len(transcript.passages) > 4
+    assert wer([" ".join(texts)], [transcript.text]) < 0.11
+    assert len(transcript.text.split()) == pytest.approx(len(" ".join(texts).split()), rel=0.03)
     assert all(len(segment.text) <= 84 and segment.end - segment.start <= 7 for segment in transcript.segments)
 
 
