@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, Self, TypeAlias
+from types import SimpleNamespace
+from typing import BinaryIO, Self, TypeAlias, cast
 
 import av
 import numpy as np
@@ -53,7 +54,8 @@ class AudioFile:
             nameless = source is getattr(sys.stdin, "buffer", None) or not source.seekable()
             bare = raw_pipe and nameless and not headers.is_container(self._start)
             if not (bare or self.name.lower().endswith(_RAW_SUFFIXES)):
-                container = _open_container(source, ignore_length=headers.may_outgrow_header(source))
+                endless = self._start.startswith(b"RIFF") and headers.may_outgrow_header(source)
+                container = _open_container(source, ignore_length=endless)
                 self._container = resources.enter_context(container)
                 if not self._container.streams.audio:
                     raise AuricleError("it has no audio track")
@@ -129,6 +131,8 @@ def _open_container(file: BinaryIO, *, ignore_length: bool) -> InputContainer:
     options = {"protocol_whitelist": "none"}
     if ignore_length:
         options["ignore_length"] = "1"
+        # If it could seek, FFmpeg would search the audio past the stated length for more of the header.
+        file = cast(BinaryIO, SimpleNamespace(read=file.read))
     try:
         return av.open(file, "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
