@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -78,9 +79,10 @@ def play(path, env):
 
 @contextmanager
 def listening(env, stderr):
-    with subprocess.Popen(
-        command(*LISTEN, "--json"), env=env, stdout=subprocess.PIPE, stderr=stderr, text=True
-    ) as process:
+    # A test run that was started in the background ignores Ctrl+C, and its children would inherit that.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"env": env, "stdout": subprocess.PIPE, "stderr": stderr, "text": True, "preexec_fn": heed_interrupts}
+    with subprocess.Popen(command(*LISTEN, "--json"), **options) as process:
         try:
             yield process
         finally:
