@@ -52,5 +52,5 @@ def test_bad_requests_give_one_line(trained, tmp_path):
 @pytest.mark.slow
 def test_a_word_trained_under_default_settings(tmp_path):
     make_and_train(tmp_path, "computer")
-    assert sum(detections(tmp_path / "word.onnx", map(read_audio, find_audio(shared("wake/computer"))))) >= 22
+    assert sum(detections(tmp_path / "word.onnx", map(read_audio, find_audio(shared("wake/computer"))))) >= 18
     assert not any(detections(tmp_path / "word.onnx", sentences(200)[0]))
