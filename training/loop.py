@@ -110,9 +110,13 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
     ]
 
 
-def fast_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware multiplies it natively, which is about four times as fast."""
-    native = torch.cuda.is_bf16_supported(False) if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+def fast_precision(device: torch.device, *, recurrent: bool = False) -> torch.autocast:
+    """bfloat16 where the hardware multiplies it natively, which is about four times as fast.
+
+    cuDNN may run recurrent layers in float16 instead, where small gradients vanish, so there they are left alone.
+    """
+    on_cuda = device.type == "cuda"
+    native = not recurrent and torch.cuda.is_bf16_supported(False) if on_cuda else torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 

@@ -19,13 +19,15 @@ class Piecewise:
         self._network, self._dice = network, dice
         self._memories = network.initial_state(1)[-1]
 
-    def __call__(self, log_mel: Tensor) -> Tensor:
-        """(batch, frames of whole pieces, bands) -> logits (batch, steps, classes)"""
+    def __call__(self, log_mel: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, frames of whole pieces, bands) -> features and logits, each (batch, steps, ...)"""
         network = self._network
         with fast_precision(log_mel.device):
             states = network.convolve(log_mel, network.initial_state(len(log_mel))[1:-1])[0]
-            pieces = states.reshape(-1, PIECE_STEPS, states.shape[2])
-            memories = self._memories[:, self._dice.index(self._memories.shape[1], len(pieces))]
+        pieces = states.float().reshape(-1, PIECE_STEPS, states.shape[2])
+        memories = self._memories[:, self._dice.index(self._memories.shape[1], len(pieces))]
+        with fast_precision(log_mel.device, recurrent=True):
             features, memories = network.recur(pieces, memories)
         self._memories = memories.detach().float()
-        return network.classifier(features.float().reshape(states.shape))
+        features = features.float().reshape(states.shape)
+        return features, network.classifier(features)

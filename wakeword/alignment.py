@@ -6,6 +6,8 @@ import numpy as np
 
 from asr.audio.pcm import Floats
 
+# The listener reports a phoneme about this long after it begins, by when a last one has just ended.
+LAG_STEPS = 4
 # Each step that the phrase spans costs this much, so that it is not pieced together from other words.
 _STEP_COST = 0.25
 # One phoneme that the listener missed should not decide where the others are.

@@ -19,6 +19,9 @@ from asr.models.architecture import GRAPH_VOCABULARY, SIZES, Architecture
 
 MODEL_NAMES = ("tiny.en", "base.en", "small.en", "medium.en", *SIZES)
 
+# CTC heads for known checkpoints, each named by the digest of the weights that it was trained on.
+SHIPPED_HEADS = Path(__file__).with_name("heads")
+
 _WEIGHTS = "model*.safetensors"
 _FILES = (_WEIGHTS, "config.json", "generation_config.json", "tokenizer.json")
 

@@ -1,10 +1,18 @@
 """What a caller can ask of a transcription."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from asr.errors import AuricleError
 from asr.recognizer.tokens import Task
 from asr.search import Search
+
+
+class Decoding(StrEnum):
+    ATTENTION = "attention"
+    CTC = "ctc"
+    JOINT = "joint"
 
 
 @dataclass(frozen=True)
@@ -14,6 +22,9 @@ class Options:
     beam_size: int = Search.beam_size
     alpha: float = Search.alpha
     iso_dates: bool = False
+    decoder: Decoding | str = Decoding.ATTENTION
+    hotwords: Sequence[str] | str = ()  # rare names to favour; one string is split at its commas
+    prompt: str = ""  # text that poses as what was said before
 
     def __post_init__(self) -> None:
         if self.task not in tuple(Task):

@@ -16,6 +16,13 @@ from asr.search import Indices
 
 _REAL_PADDING_POSITIONS = 25
 _SAMPLED_POSITIONS = 32
+# The CTC head may finish spelling a last word this far into the padding.
+_SPELLING_POSITIONS = 5
+
+
+def heard_positions(samples: int) -> int:
+    """How many of the first positions the CTC head reads, for a clip of this length."""
+    return min(-(-samples // POSITION_SAMPLES) + _SPELLING_POSITIONS, POSITIONS)
 
 
 class PaddedClip(NamedTuple):

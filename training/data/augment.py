@@ -45,13 +45,13 @@ class Acoustics:
         dice, (rows, length) = self._dice, speech.shape
         speech = speech * dice.curve(0.45, 1.8, rows, 2 + length // (3 * SAMPLE_RATE), length)
         if talkers is not None:
-            speech = speech + talkers * _gain(dice.uniform(-30, -14, rows)) * dice.chance(0.15 * harshness, rows)
+            speech = speech + talkers * _gain(dice.uniform(-28, -9, rows)) * dice.chance(0.2 * harshness, rows)
         speech = self._reverberate(speech, dice.chance(0.55 * harshness, rows)[:, 0])
         noise = self._background(rows, length)
         # A row without speech gets its noise as if a quiet talker were there.
         noise = noise * loudest(speech).clamp(min=0.01) / loudest(noise).clamp(min=1e-6)
         below_db = torch.where(
-            dice.chance(0.88 * harshness, rows), dice.uniform(0, 30, rows), dice.uniform(30, 90, rows)
+            dice.chance(0.88 * harshness, rows), dice.uniform(-2, 28, rows), dice.uniform(30, 90, rows)
         )
         return self._record(speech + noise * _gain(-below_db))
 
@@ -105,7 +105,7 @@ def stretch(log_mel: Tensor, frames: int) -> Tensor:
     return functional.interpolate(log_mel.transpose(1, 2), frames, mode="linear").transpose(1, 2)
 
 
-def mask(log_mel: Tensor, dice: Dice) -> Tensor:
+def mask(log_mel: Tensor, dice: Dice, harshness: float) -> Tensor:
     """SpecAugment: flatten two runs of bands, and about one short run of frames a second."""
     rows, frames, bands = log_mel.shape
 
@@ -116,7 +116,7 @@ def mask(log_mel: Tensor, dice: Dice) -> Tensor:
         return ((places >= starts) & (places < ends)).any(dim=1)
 
     hidden = runs(bands, 2, bands / 7)[:, None] | runs(frames, frames // 100, 10)[..., None]
-    return torch.where(hidden & dice.chance(0.35, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel)
+    return torch.where(hidden & dice.chance(harshness / 2, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel)
 
 
 def _interpolate(rows: Tensor, length: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The causal networks that hear live audio in 40 ms steps: the listener, the segmenter and each word's GRU.
+"""The causal network that hears live audio in 40 ms steps, in two sizes: the listener and the segmenter.
 
 All state is passed in and handed back, so a stream gives the same answers however it is cut.
 """
@@ -31,11 +31,11 @@ SEGMENTER = Shape(bands=40, hop_samples=2 * HOP_SAMPLES, width=64, blocks=2, cla
 
 
 class ConvBlock(nn.Module):
-    """A causal depthwise convolution over time, then a mix of the channels, added to the input."""
+    """A depthwise convolution over time, then a mix of the channels, added to the input."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, kernel: int) -> None:
         super().__init__()
-        self.taps = nn.Parameter(torch.randn(_KERNEL_STEPS, width) * _KERNEL_STEPS**-0.5)
+        self.taps = nn.Parameter(torch.randn(kernel, width) * kernel**-0.5)
         self.mix = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 2 * width),
@@ -43,15 +43,14 @@ class ConvBlock(nn.Module):
             nn.Linear(2 * width, width),
         )
 
-    def forward(self, states: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, steps, width) and the steps just before them."""
-        recent = torch.cat([past, states], dim=1)
+    def forward(self, states: Tensor, around: Tensor) -> Tensor:
+        """(batch, steps, width), and the same with as many neighbouring steps as the kernel reaches."""
         if torch.onnx.is_in_onnx_export():  # onnxruntime would run a depthwise Conv one channel at a time.
-            blurred = (recent.unfold(1, _KERNEL_STEPS, 1).transpose(2, 3) * self.taps).sum(dim=2)
+            blurred = (around.unfold(1, len(self.taps), 1).transpose(2, 3) * self.taps).sum(dim=2)
         else:
-            image, kernel = recent.transpose(1, 2)[:, :, None], self.taps.T[:, None, None]
+            image, kernel = around.transpose(1, 2)[:, :, None], self.taps.T[:, None, None]
             blurred = functional.conv2d(image, kernel, groups=len(kernel))[:, :, 0].transpose(1, 2)
-        return states + self.mix(blurred), recent[:, 1 - _KERNEL_STEPS :]
+        return states + self.mix(blurred)
 
 
 class ConvGru(nn.Module):
@@ -65,7 +64,7 @@ class ConvGru(nn.Module):
         self.stem = nn.Sequential(
             nn.Linear(shape.bands * self._frames_per_step, shape.width), nn.LayerNorm(shape.width)
         )
-        self.blocks = nn.ModuleList(ConvBlock(shape.width) for _ in range(shape.blocks))
+        self.blocks = nn.ModuleList(ConvBlock(shape.width, _KERNEL_STEPS) for _ in range(shape.blocks))
         self.norm = nn.LayerNorm(shape.width)
         self.gru = nn.GRU(shape.width, shape.width, batch_first=True)
         self.classifier = nn.Linear(shape.width, shape.classes)
@@ -96,27 +95,11 @@ class ConvGru(nn.Module):
         states = self.stem(3 * (stacked - 0.9 * stacked.mean(dim=2, keepdim=True)))
         following = []
         for block, past in zip(self.blocks, pasts, strict=True):
-            states, past = block(states, past)
-            following.append(past)
+            recent = torch.cat([past, states], dim=1)
+            states = block(states, recent)
+            following.append(recent[:, 1 - _KERNEL_STEPS :])
         return self.norm(states), following
 
     def recur(self, states: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         recalled, memory = self.gru(states, memory)
         return recalled + 0.5 * states, memory
-
-
-class WordGru(nn.Module):
-    """Hears one wake word in the listener's features, and fires just after it ends."""
-
-    def __init__(self, width: int = 64) -> None:
-        super().__init__()
-        self.gru = nn.GRU(LISTENER.width, width, batch_first=True)
-        self.classifier = nn.Linear(width, 1)
-
-    def initial_state(self, batch: int) -> Tensor:
-        return self.classifier.weight.new_zeros(1, batch, self.gru.hidden_size)
-
-    def forward(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, steps, listener width) -> logits (batch, steps), and the next memory."""
-        states, memory = self.gru(features, memory)
-        return self.classifier(states)[..., 0], memory

@@ -9,6 +9,7 @@ from torch import nn
 from asr.files import atomic
 
 SHIPPED = Path(__file__).parents[1] / "weights"
+WAKE_WEIGHTS = SHIPPED / "wake.safetensors"
 
 Network = TypeVar("Network", bound=nn.Module)
 

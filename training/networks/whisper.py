@@ -7,12 +7,14 @@ H heads, D the width of one head.
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from asr.models.architecture import GRAPH_VOCABULARY, HEAD_WIDTH, MAX_TOKENS, POSITIONS, SIZES, Architecture
 from asr.models.checkpoint import Checkpoint
+from asr.recognizer.padding import Padding, heard_positions
 from training.networks.spectrogram import FRAME_SAMPLES, LogMel
 
 _DYNAMIC_RANGE_BELS = 8
@@ -21,6 +23,12 @@ _DYNAMIC_RANGE_BELS = 8
 class KeysValues(NamedTuple):
     keys: Tensor  # (B, H, D, length)
     values: Tensor  # (B, H, length, D)
+
+
+class Encoding(NamedTuple):
+    states: Tensor
+    bias: Tensor
+    heard: Tensor  # the states that the CTC head reads
 
 
 class Attention(nn.Module):
@@ -42,6 +50,13 @@ class Attention(nn.Module):
         weights = (queries @ memory.keys + bias).softmax(dim=-1)
         return self.out_proj((weights @ memory.values).transpose(1, 2).flatten(2)), weights
 
+    def among(self, states: Tensor, bias: Tensor) -> Tensor:
+        """Self-attention in one fused kernel, for when the weights are not wanted."""
+        parts = (self._split(part(states)).transpose(1, 2) for part in (self.q_proj, self.k_proj, self.v_proj))
+        queries, keys, values = parts
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias.to(keys.dtype)[None, None, None])
+        return self.out_proj(mixed.transpose(1, 2).flatten(2))
+
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(2, (self.heads, HEAD_WIDTH))
 
@@ -61,8 +76,7 @@ class _Layer(nn.Module):
 
 class EncoderLayer(_Layer):
     def forward(self, states: Tensor, bias: Tensor) -> Tensor:
-        normal = self.self_attn_layer_norm(states)
-        return self.feed_forward(states + self.self_attn(normal, self.self_attn.remember(normal), bias)[0])
+        return self.feed_forward(states + self.self_attn.among(self.self_attn_layer_norm(states), bias))
 
 
 class DecoderLayer(_Layer):
@@ -111,6 +125,13 @@ class Encoder(nn.Module):
         for layer in self.layers:
             states = layer(states, bias)
         return self.layer_norm(states), states.norm(dim=2)
+
+    def encode(self, samples: Tensor, padding: Padding) -> Encoding:
+        """Encode (B, samples) as the run time would."""
+        clip = padding.lay_out(np.zeros(samples.shape[1], np.float32))
+        positions, sources, bias = (torch.from_numpy(each).to(samples.device) for each in clip[1:])
+        states = self(functional.pad(samples, (0, clip.samples.shape[1] - samples.shape[1])), positions, sources, bias)[0]
+        return Encoding(states, bias, states[:, : heard_positions(samples.shape[1])])
 
 
 class Vocabulary(nn.Embedding):

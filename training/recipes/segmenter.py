@@ -1,14 +1,10 @@
 """Train the network that tells speech from everything else: `python -m training.recipes.segmenter --help`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
-import soxr
 import torch
 import typer
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -33,18 +29,17 @@ _VALIDATION_ROWS = 48
 
 
 class SegmenterTask:
-    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams, rows: int, uses: int) -> None:
+    def __init__(self, network: ConvGru, speech_set: SpeechSet, streams: Streams) -> None:
         self._network, self._streams = network, streams
         clean = [clip for clip in speech_set.clips if clip.text and self._has_low_floor(clip)]
         self._training = [clip for clip in clean if not clip.held_out]
         self._validation = self._scenes([clip for clip in clean if clip.held_out], _VALIDATION_ROWS)
-        self._fresh_rows = max(rows // 2, 1)
-        self._batches = streams.replay(self._fresh_examples, rows, uses)
+        self._batches = streams.replay(self._fresh_examples)
         self._forward = Piecewise(network, streams.dice)
 
     def loss(self, _progress: float) -> Tensor:
         log_mel, labels = map(torch.stack, zip(*next(self._batches), strict=True))
-        logits = self._forward(log_mel.float())[:, LOOK_AHEAD_STEPS:, 0]
+        logits = self._forward(log_mel.float())[1][:, LOOK_AHEAD_STEPS:, 0]
         return functional.binary_cross_entropy_with_logits(logits, labels, pos_weight=labels.new_tensor(_SPEECH_WEIGHT))
 
     def validate(self) -> str:
@@ -54,8 +49,8 @@ class SegmenterTask:
         missed, let_through = 1 - passed[labels == 1].mean(), passed[labels == 0].mean()
         return f"on held-out speakers: {missed:.1%} of speech missed, {let_through:.1%} of the rest passed"
 
-    def _fresh_examples(self) -> list[tuple[Tensor, Tensor]]:
-        audio, labels = self._scenes(self._training, self._fresh_rows)
+    def _fresh_examples(self, rows: int) -> list[tuple[Tensor, Tensor]]:
+        audio, labels = self._scenes(self._training, rows)
         log_mel = self._network.frames(audio, self._network.initial_state(len(audio))[0])[0]
         return list(zip(log_mel.half(), labels, strict=True))
 
@@ -72,11 +67,6 @@ class SegmenterTask:
 
     def _has_low_floor(self, clip: Clip) -> bool:
         return bool(_step_db(self._streams.samples(clip)[None] / 32768).quantile(0.1) < _CLEAN_FLOOR_DB)
-
-
-def _at_several_pitches(noise: NDArray[np.int16]) -> NDArray[np.int16]:
-    """A few barks and cries must stand for all that are not speech."""
-    return np.concatenate([noise, *(soxr.resample(noise, speed, 1, "QQ") for speed in (0.7, 0.85, 1.2))])
 
 
 def _step_db(audio: Tensor) -> Tensor:
@@ -99,9 +89,8 @@ def main(
 ) -> None:
     torch.manual_seed(0)
     place, speech_set = pick_device(device), SpeechSet.open(speech)
-    speech_set = replace(speech_set, noise=_at_several_pitches(speech_set.noise))
     network = ConvGru(SEGMENTER).to(place)
-    task = SegmenterTask(network, speech_set, Streams(speech_set, place, seed=0), rows, uses)
+    task = SegmenterTask(network, speech_set, Streams(speech_set, place, rows=rows, uses=uses))
     fit(
         network,
         task.loss,

@@ -13,6 +13,8 @@ CONSONANTS = (
 )
 BLANK = 0
 CLASSES = ("-", *VOWELS, *CONSONANTS)
+# The word GRU follows this many of a phrase's last phonemes; the later stages check them all.
+SLOTS = 16
 
 _CLASS_OF = {phoneme: index for index, phoneme in enumerate(CLASSES)}
 

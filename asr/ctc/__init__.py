@@ -1,0 +1,1 @@
+"""Connectionist temporal classification: reading letters off the encoder, without the decoder."""
