@@ -27,3 +27,9 @@ def require_unused(folder: Path) -> None:
     """Refuse, before any long work, an output folder that already holds something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise AuricleError(f"{folder}: it already exists; remove it or name another folder")
+
+
+def require_readable(version: int, newest: int, name: object) -> None:
+    """Refuse a stored file whose format is newer than this release knows."""
+    if version > newest:
+        raise AuricleError(f"{name}: made by a later release; upgrade auricle")
