@@ -5,13 +5,13 @@ import select
 import signal
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack
 
 import numpy as np
 
 from asr.audio.pcm import to_int16, write_wav
-from tests.support import EXAMPLE, command, program, refusal, run, silence
+from tests.microphone import listening, play, sound_server, wait_for
+from tests.support import EXAMPLE, program, refusal, run, silence
 
 LISTEN = ("wakeword", "listen", "--word", "alexa")
 
@@ -39,56 +39,6 @@ def test_missing_portaudio_gives_one_line(tmp_path):
     assert "needs PortAudio" in refusal(*LISTEN, env={"PYTHONPATH": str(tmp_path)})
 
 
-@contextmanager
-def sound_server(folder):
-    """A private PulseAudio whose only input hears what is played into it, in stereo at 48 kHz."""
-    socket = folder / "socket"
-    modules = (
-        f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
-        "module-null-sink rate=48000 norewinds=1",
-    )
-    arguments = [
-        program("pulseaudio"),
-        "-n",
-        "--exit-idle-time=-1",
-        "--use-pid-file=no",
-        *(f"--load={each}" for each in modules),
-    ]
-    private = {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
-    env = os.environ | {"PULSE_SERVER": f"unix:{socket}"}
-    with subprocess.Popen(arguments, env=env | private, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for(
-                lambda: b"monitor" in subprocess.run([program("pactl"), "info"], env=env, capture_output=True).stdout
-            )
-            yield env
-        finally:
-            server.kill()
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-def play(path, env):
-    subprocess.run([program("paplay"), path], env=env, check=True, timeout=60)
-
-
-@contextmanager
-def listening(env, stderr):
-    # A test run that was started in the background ignores Ctrl+C, and its children would inherit that.
-    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    options = {"env": env, "stdout": subprocess.PIPE, "stderr": stderr, "text": True, "preexec_fn": heed_interrupts}
-    with subprocess.Popen(command(*LISTEN, "--json"), **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 def test_real_clips_through_a_virtual_microphone_on_a_terminal(alexas, tmp_path):
     write_wav(tmp_path / "five.wav", np.concatenate([part for clip in alexas[:5] for part in (clip, silence(0.7))]))
     screen, terminal = pty.openpty()
@@ -99,7 +49,7 @@ def test_real_clips_through_a_virtual_microphone_on_a_terminal(alexas, tmp_path)
             shown.extend(os.read(screen, 65_536))
         return text.encode() in shown
 
-    with sound_server(tmp_path) as env, listening(env | {"TERM": "xterm"}, terminal) as process:
+    with sound_server(tmp_path) as env, listening((*LISTEN, "--json"), env | {"TERM": "xterm"}, terminal) as process:
         wait_for(lambda: shows("dBFS"))
         with subprocess.Popen([program("paplay"), tmp_path / "five.wav"], env=env) as player:
             wait_for(lambda: shows("█" * 15) & (player.poll() is not None))
@@ -114,7 +64,7 @@ def test_a_microphone_that_goes_is_waited_for_and_then_reported(tmp_path):
     log = tmp_path / "log"
     with log.open("w") as stderr, ExitStack() as server:
         env = server.enter_context(sound_server(tmp_path))
-        with listening(env, stderr) as process:
+        with listening((*LISTEN, "--json"), env, stderr) as process:
             wait_for(lambda: "Listening" in log.read_text())
             server.close()
             wait_for(lambda: "stopped" in log.read_text())
