@@ -14,6 +14,7 @@ import typer
 from torch import Tensor, nn
 
 from asr.audio.pcm import to_samples
+from asr.ctc.head import Head
 from asr.files import atomic
 from asr.models.architecture import (
     GRAPH_VOCABULARY,
@@ -30,27 +31,42 @@ from asr.runtime import NEXT, ONE_THREAD
 from asr.terminal import run_script
 from export.graphs import require_close, serialise, tidy, trace
 from export.quantised import Int8Linear, quantise
+from training.networks.ctc import CtcHead
 from training.networks.whisper import KeysValues, Whisper
 
 _PAGE_BYTES = 4096
 _TOLERANCE = {Precision.FLOAT32: 1e-3, Precision.INT8: 0.15}
 
 
-class _Half(nn.Module):
-    """Holds the two halves directly, so that traced weights keep the checkpoint's names."""
+class _Part(nn.Module):
+    """Holds the networks directly, so that traced weights keep the checkpoint's names."""
 
-    def __init__(self, network: Whisper) -> None:
+    def __init__(self, network: Whisper, head: CtcHead) -> None:
         super().__init__()
-        self.encoder, self.decoder = network.encoder, network.decoder
+        self.encoder, self.decoder, self.head = network.encoder, network.decoder, head
 
 
-class _EncoderGraph(_Half):
+class _EncoderGraph(_Part):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        states, norms = self.encoder(*inputs)
-        return norms, *_flatten(self.decoder.remember(states))
+        return self.encoder(*inputs)
 
 
-class _DecoderGraph(_Half):
+class _MemoryGraph(_Part):
+    def forward(self, *inputs: Tensor) -> list[Tensor]:
+        return _flatten(self.decoder.remember(*inputs))
+
+
+class _SoundsGraph(_Part):
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return self.head.sounds(self.head.stem(*inputs))
+
+
+class _SpellingGraph(_Part):
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.head.spelling(*inputs)[1]
+
+
+class _DecoderGraph(_Part):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         tokens, scored, heads, bias, *memory = inputs
         pairs = [KeysValues(*memory[at : at + 2]) for at in range(0, len(memory), 2)]
@@ -66,13 +82,24 @@ class _DecoderGraph(_Half):
 def export(architecture: Architecture, precision: Precision, archive: Path) -> None:
     """Write the archive that `asr.models.weights.unpack` fills."""
     with torch.device("meta"):
-        network = Whisper(architecture)
+        network, head = Whisper(architecture), CtcHead(architecture.width)
+        whole = _Part(network, head)
         if precision == Precision.INT8:
-            quantise(network)
+            quantise(whole)
     # Uninitialised memory is never touched, so even the largest size takes no room.
-    empty = {name: torch.empty_like(weight, device="cpu") for name, weight in network.state_dict().items()}
-    network.load_state_dict(empty, assign=True)
-    graphs = {"encoder.onnx": _trace_encoder(network), "decoder.onnx": _trace_decoder(network)}
+    empty = {name: torch.empty_like(weight, device="cpu") for name, weight in whole.state_dict().items()}
+    whole.load_state_dict(empty, assign=True)
+    states, features = (torch.zeros(1, 70, width) for width in (architecture.width, head.stem[1].bias.shape[0]))
+    memory = list(_memory("audio", network, 1, 70))
+    graphs = {
+        "encoder.onnx": _trace_encoder(network, head),
+        "memory.onnx": trace(_MemoryGraph(network, head), {"states": states}, memory, {"states": [1]}),
+        "decoder.onnx": _trace_decoder(network, head),
+        "sounds.onnx": trace(
+            _SoundsGraph(network, head), {"states": states}, ["features", "phonemes"], {"states": [1]}
+        ),
+        "spelling.onnx": trace(_SpellingGraph(network, head), {"features": features}, ["letters"], {"features": [1]}),
+    }
     layout = _lay_out(empty)
     files = {name: serialise(_without_weights(graph, layout)) for name, graph in graphs.items()}
     with zipfile.ZipFile(archive, "w") as zipped:
@@ -93,16 +120,22 @@ def check(archive: Path, network: Whisper, precision: Precision) -> None:
     states, _, attention = network.decoder(torch.from_numpy(tokens), network.decoder.remember(audio), inputs["bias"])
     log_probs = network.decoder.embed_tokens.logits(states)[..., :GRAPH_VOCABULARY].log_softmax(dim=2)
 
-    weights = network.state_dict()
+    head = CtcHead(network.architecture.width).eval()
+    weights = _Part(network, head).state_dict()
     with tempfile.TemporaryDirectory() as folder:
-        unpack(archive, Path(folder), lambda name: weights[name].numpy(), safe_weight_bits())
+        unpack(archive, Path(folder), lambda name: weights[name].numpy(), safe_weight_bits(), with_head=True)
         graphs = WhisperGraphs(Path(folder), heads, ONE_THREAD)
         encoded = graphs.encode(clip)
+        runnable = Head(Path(folder), ONE_THREAD)
+        sounds = runnable.sound(audio.numpy())
+        spelt = runnable.spell(sounds)
         prompt = graphs.decode(encoded, tokens[:, :-1], scored=range(4))
         step = graphs.decode(encoded, tokens[:, -1:], scored=[0], past=prompt.past)
     exported = np.concatenate([prompt.log_probs, step.log_probs], axis=1)
     tolerance = _TOLERANCE[precision]
     require_close("encoder", encoded.norms, norms, tolerance)
+    for name, got, wanted in zip(("letters", "phonemes"), (spelt, sounds.phonemes), head(audio), strict=True):
+        require_close(name, got - got.mean(), wanted[0] - wanted.mean(), tolerance)
     require_close("decoder", exported - exported.mean(), log_probs - log_probs.mean(), tolerance)
     exported = np.concatenate([prompt.attention, step.attention], axis=1)
     require_close("attention", exported, attention[:, heads].mean(dim=1), tolerance)
@@ -148,7 +181,7 @@ def _memory(prefix: str, network: Whisper, batch: int, length: int) -> dict[str,
     }
 
 
-def _trace_encoder(network: Whisper) -> ir.Model:
+def _trace_encoder(network: Whisper, head: CtcHead) -> ir.Model:
     inputs = {
         "samples": torch.zeros(1, 16_000),
         "positions": torch.arange(70),
@@ -156,10 +189,10 @@ def _trace_encoder(network: Whisper) -> ir.Model:
         "bias": torch.zeros(70),
     }
     varying = {name: [tensor.ndim - 1] for name, tensor in inputs.items()}
-    return trace(_EncoderGraph(network), inputs, ["norms", *_memory("audio", network, 1, 70)], varying)
+    return trace(_EncoderGraph(network, head), inputs, ["states", "norms"], varying)
 
 
-def _trace_decoder(network: Whisper) -> ir.Model:
+def _trace_decoder(network: Whisper, head: CtcHead) -> ir.Model:
     audio, past = _memory("audio", network, 1, 70), _memory("past", network, 2, 5)
     inputs = {
         "tokens": torch.zeros(2, 3, dtype=torch.int64),
@@ -171,7 +204,7 @@ def _trace_decoder(network: Whisper) -> ir.Model:
     varying |= {name: [3 if "keys" in name else 2] for name in audio}
     varying |= {name: [0, 3 if "keys" in name else 2] for name in past}
     outputs = ["log_probs", "attention", *(NEXT + name for name in past)]
-    return trace(_DecoderGraph(network), inputs | audio | past, outputs, varying)
+    return trace(_DecoderGraph(network, head), inputs | audio | past, outputs, varying)
 
 
 def _lay_out(weights: Mapping[str, Tensor]) -> dict[str, dict[str, object]]:

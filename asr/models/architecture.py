@@ -47,5 +47,5 @@ SIZES = {
 
 
 def graph_archive(size: str, precision: Precision) -> Path:
-    """A zip file of encoder.onnx and decoder.onnx without their weights, and layout.json, which places them."""
+    """A zip file of graphs without their weights, and layout.json, which places them."""
     return GRAPHS / f"{size}.{precision}.zip"

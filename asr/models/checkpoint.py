@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +15,14 @@ from safetensors import SafetensorError, safe_open
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
 from asr.models import hub
-from asr.models.architecture import GRAPH_VOCABULARY, SIZES, Architecture
+from asr.models.architecture import GRAPH_VOCABULARY, HEAD_WIDTH, SIZES, Architecture, Precision
 
 MODEL_NAMES = ("tiny.en", "base.en", "small.en", "medium.en", *SIZES)
 
 # CTC heads for known checkpoints, each named by the digest of the weights that it was trained on.
 SHIPPED_HEADS = Path(__file__).with_name("heads")
+# A checkpoint's own head, in its folder.
+HEAD_FILE = "ctc.safetensors"
 
 _WEIGHTS = "model*.safetensors"
 _FILES = (_WEIGHTS, "config.json", "generation_config.json", "tokenizer.json")
@@ -37,6 +39,11 @@ def locate(model: str) -> Path | str:
     raise AuricleError(f"{model}: no such model; give a folder, a hub name or one of {', '.join(MODEL_NAMES)}")
 
 
+def own_graphs(folder: Path, precision: Precision) -> Path:
+    """Where a checkpoint of a shape for which no graphs ship keeps its own."""
+    return folder / f"graphs.{precision}.zip"
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     folder: Path
@@ -51,15 +58,19 @@ class Checkpoint:
                 raise AuricleError(f"{folder}: not a Whisper checkpoint, as it has no {pattern}")
         return cls(folder)
 
-    def size(self) -> str:
-        """Which of `SIZES` this is."""
+    def architecture(self) -> Architecture:
         config = self.settings("config.json")
-        keys = ("d_model", "encoder_layers", "decoder_layers", "num_mel_bins")
-        found = Architecture(*(config.get(key, 0) for key in keys))
-        for size, architecture in SIZES.items():
-            if architecture == found and 0 <= config.get("vocab_size", 0) - GRAPH_VOCABULARY <= 2:
-                return size
-        raise AuricleError(f"{self.folder}: its shape is not one of Whisper's sizes ({', '.join(SIZES)})")
+        shape = [config.get(key) for key in ("d_model", "encoder_layers", "decoder_layers", "num_mel_bins")]
+        width, *rest = (size if isinstance(size, int) else 0 for size in shape)
+        vocabularies = range(GRAPH_VOCABULARY, GRAPH_VOCABULARY + 3)
+        if min(width, *rest) < 1 or width % HEAD_WIDTH or config.get("vocab_size") not in vocabularies:
+            raise AuricleError(f"{self.folder}: its shape is not one of Whisper's sizes ({', '.join(SIZES)})")
+        return Architecture(width, *rest)
+
+    def size(self) -> str:
+        """Which of `SIZES` this is, or "custom"."""
+        found = self.architecture()
+        return next((size for size, architecture in SIZES.items() if architecture == found), "custom")
 
     def settings(self, name: str) -> dict[str, Any]:
         try:
@@ -77,15 +88,19 @@ class Checkpoint:
 
     def tensor(self, name: str) -> Floats:
         """One weight, by its name in `training.networks.whisper`."""
-        for path in self._weight_files():
-            with _reading(path) as file:
-                if stored := {name, f"model.{name}"} & set(file.keys()):
-                    return file.get_tensor(stored.pop()).astype(np.float32, copy=False)
-        raise AuricleError(f"{self.folder}: its weights lack {name}")
+        return read_tensor(self._weight_files(), name)
 
     def _weight_files(self) -> list[Path]:
         whole = self.folder / "model.safetensors"
         return [whole] if whole.exists() else sorted(self.folder.glob(_WEIGHTS))
+
+
+def read_tensor(files: Sequence[Path], name: str) -> Floats:
+    for path in files:
+        with _reading(path) as file:
+            if stored := {name, f"model.{name}"} & set(file.keys()):
+                return file.get_tensor(stored.pop()).astype(np.float32, copy=False)
+    raise AuricleError(f"{files[0]}: its weights lack {name}")
 
 
 @contextmanager

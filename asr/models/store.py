@@ -6,19 +6,64 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import platformdirs
 from filelock import FileLock
 
+from asr.audio.pcm import Floats
 from asr.errors import AuricleError
 from asr.files import atomic
 from asr.models.architecture import GRAPH_VOCABULARY, SIZES, Precision, graph_archive
-from asr.models.checkpoint import Checkpoint, locate
-from asr.models.weights import safe_weight_bits, unpack
+from asr.models.checkpoint import HEAD_FILE, SHIPPED_HEADS, Checkpoint, locate, own_graphs, read_tensor
+from asr.models.weights import HEAD_PREFIX, safe_weight_bits, unpack
 
 CACHE_VARIABLE = "AURICLE_CACHE"
 DESCRIPTION_FILE = "model.json"
+
+
+@dataclass(frozen=True)
+class Cached:
+    """One runnable model in the cache."""
+
+    source: str  # the hub name or folder that it was first built from
+    digest: str
+    precision: str
+    has_head: bool
+    size_bytes: int
+    folder: Path
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that goes into an entry, and so into its name."""
+
+    size: str
+    digest: str
+    precision: Precision
+    graphs: Path
+    head: Path | None
+
+    @classmethod
+    def of(cls, place: Path | str, size: str, digest: str, *, precision: Precision) -> Self:
+        """A folder's own graphs and head come before the shipped ones."""
+        graphs, heads = [graph_archive(size, precision)], [SHIPPED_HEADS / f"{digest}.safetensors"]
+        if isinstance(place, Path):
+            graphs.insert(0, own_graphs(place, precision))
+            heads.insert(0, place / HEAD_FILE)
+        if not (archive := next(filter(Path.exists, graphs), None)):
+            raise AuricleError(
+                f"{place}: its shape is not one of Whisper's sizes ({', '.join(SIZES)}); "
+                "give it graphs of its own with `asr export`"
+            )
+        return cls(size, digest, precision, archive, next(filter(Path.exists, heads), None))
+
+    def entry(self) -> Path:
+        parts = _hash(b"".join(path.read_bytes() for path in (self.graphs, self.head) if path))
+        numbers = f"int{safe_weight_bits()}" if self.precision == Precision.INT8 else self.precision
+        return cache_folder() / "models" / f"{self.size}-{self.digest}-{numbers}-{parts}"
 
 
 def cache_folder() -> Path:
@@ -30,22 +75,53 @@ def prepare(model: str, precision: Precision) -> Path:
 
     A note of which weights the name stood for lets a later call skip both the hub and the hashing.
     """
-    note = cache_folder() / "names" / _hash(_identity(locate(model)))
+    place = locate(model)
+    note = _note(place)
     with writing_cache():
-        if note.exists() and (entry := _entry(*note.read_text().split(), precision=precision)).exists():
-            return entry
+        if note.exists():
+            entry = _Recipe.of(place, *note.read_text().split(), precision=precision).entry()
+            if entry.exists():
+                return entry
         note.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(cache_folder() / "lock"):
             checkpoint = Checkpoint.open(model)
-            size, digest = checkpoint.size(), checkpoint.digest()
-            if not (entry := _entry(size, digest, precision=precision)).exists():
+            recipe = _Recipe.of(place, checkpoint.size(), checkpoint.digest(), precision=precision)
+            if not (entry := recipe.entry()).exists():
                 for abandoned in entry.parent.glob(".partial-*"):
                     shutil.rmtree(abandoned)
                 with atomic(entry) as folder:
-                    _build(checkpoint, size, digest, precision, folder)
+                    _build(checkpoint, str(place), recipe, folder)
             with atomic(note) as path:
-                path.write_text(f"{size} {digest}")
+                path.write_text(f"{recipe.size} {recipe.digest}")
         return entry
+
+
+def cached() -> list[Cached]:
+    """Every model in the cache, those built by other releases too."""
+    found = []
+    for path in sorted(cache_folder().glob(f"models/[!.]*/{DESCRIPTION_FILE}")):
+        folder, description = path.parent, json.loads(path.read_bytes())
+        size, digest, precision, _ = folder.name.rsplit("-", 3)
+        size_bytes = sum(file.stat().st_size for file in folder.iterdir())
+        source, has_head = description.get("source", size), description.get("has_head", False)
+        found.append(Cached(source, digest, precision, has_head, size_bytes, folder))
+    return found
+
+
+def remove(model: str) -> list[Cached]:
+    """Delete, and return, what was built from a size, hub name, folder or digest. The checkpoint itself stays."""
+    doomed = [each for each in cached() if model in (each.source, each.digest)]
+    if not doomed:
+        place = locate(model)
+        digests = _note(place).read_text().split()[1:] if _note(place).exists() else []
+        doomed = [each for each in cached() if each.source == str(place) or each.digest in digests]
+    if not doomed:
+        raise AuricleError(f"{model}: it is not in the cache")
+    with writing_cache(), FileLock(cache_folder() / "lock"):
+        for each in doomed:
+            # Renamed first, so that an interrupted removal leaves nothing that looks whole.
+            shutil.rmtree(each.folder.rename(each.folder.with_name(f".partial-{each.folder.name}")))
+    return doomed
 
 
 @contextmanager
@@ -59,31 +135,34 @@ def writing_cache() -> Iterator[None]:
         ) from error
 
 
-def _identity(place: Path | str) -> bytes:
-    if isinstance(place, str):
-        return place.encode()
-    files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in place.glob("*.*"))
-    return repr((place, files)).encode()
-
-
-def _entry(size: str, digest: str, *, precision: Precision) -> Path:
-    graphs = _hash(graph_archive(size, precision).read_bytes())
-    numbers = f"int{safe_weight_bits()}" if precision == Precision.INT8 else precision
-    return cache_folder() / "models" / f"{size}-{digest}-{numbers}-{graphs}"
+def _note(place: Path | str) -> Path:
+    identity = str(place)
+    if isinstance(place, Path):
+        identity += repr(
+            sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in place.glob("*.*"))
+        )
+    return cache_folder() / "names" / _hash(os.fsencode(identity))
 
 
 def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _build(checkpoint: Checkpoint, size: str, digest: str, precision: Precision, folder: Path) -> None:
-    unpack(graph_archive(size, precision), folder, checkpoint.tensor, safe_weight_bits())
+def _build(checkpoint: Checkpoint, source: str, recipe: _Recipe, folder: Path) -> None:
+    def tensor(name: str) -> Floats:
+        if recipe.head and name.startswith(HEAD_PREFIX):
+            return read_tensor([recipe.head], name.removeprefix(HEAD_PREFIX))
+        return checkpoint.tensor(name)
+
+    unpack(recipe.graphs, folder, tensor, safe_weight_bits(), with_head=bool(recipe.head))
     shutil.copyfile(checkpoint.folder / "tokenizer.json", folder / "tokenizer.json")
-    generation = checkpoint.settings("generation_config.json")
-    layers, heads = SIZES[size].decoder_layers, SIZES[size].heads
+    generation, architecture = checkpoint.settings("generation_config.json"), checkpoint.architecture()
+    layers, heads = architecture.decoder_layers, architecture.heads
     upper_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
     description = {
-        "digest": digest,
+        "source": source,
+        "digest": recipe.digest,
+        "has_head": bool(recipe.head),
         "multilingual": checkpoint.settings("config.json")["vocab_size"] > GRAPH_VOCABULARY,
         "suppress_tokens": generation.get("suppress_tokens") or [],
         "alignment_heads": [layer * heads + head for layer, head in generation.get("alignment_heads", upper_half)],

@@ -19,6 +19,8 @@ WEIGHTS_FILE = "weights.bin"
 LAYOUT_FILE = "layout.json"
 SATURATION_GRAPH = GRAPHS / "saturation.onnx"
 INT4_BLOCK = 128
+# The CTC head's weights are named with this before them.
+HEAD_PREFIX = "head."
 
 
 @cache
@@ -29,10 +31,10 @@ def safe_weight_bits() -> int:
     return 8 if np.allclose(graph.run({"ones": ones})["means"], 1, atol=0.01) else 7
 
 
-def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: int) -> None:
+def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: int, *, with_head: bool) -> None:
     """Write the archive's graphs to `folder`, and beside them the weights that its layout asks for.
 
-    A layout entry `layer.weight` or `layer.bias` is that tensor; any other `layer.form` is made from
+    A layout entry `layer.weight`, `layer.bias` or `layer.taps` is that tensor; any other `layer.form` is made from
     `layer.weight`.
     """
 
@@ -45,8 +47,10 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
         graphs.extractall(folder)
     with (folder / WEIGHTS_FILE).open("wb") as file:
         for name, place in json.loads((folder / LAYOUT_FILE).read_bytes()).items():
+            if name.startswith(HEAD_PREFIX) and not with_head:
+                continue
             layer, _, form = name.rpartition(".")
-            array = tensor(name) if form in ("weight", "bias") else forms(layer)[form]
+            array = tensor(name) if form in ("weight", "bias", "taps") else forms(layer)[form]
             array = array[:GRAPH_VOCABULARY] if layer.endswith("embed_tokens") else array
             if list(array.shape) != place["shape"]:
                 raise AuricleError(f"the checkpoint's {name} has shape {array.shape}, not {place['shape']}")

@@ -1,6 +1,8 @@
 """Calling the encoder and decoder graphs, and carrying the KV cache between calls."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +14,17 @@ from asr.runtime import NEXT, Graph, Hardware
 from asr.search import Indices
 
 
-class Encoded(NamedTuple):
-    memory: dict[str, Floats]  # each decoder layer's keys and values for the audio, and their bias
+@dataclass(frozen=True)
+class Encoded:
+    states: Floats  # (1, positions, width)
+    bias: Floats  # (positions,)
     norms: Floats  # (1, positions); a sink's is many times the rest
+    remember: Graph
+
+    @cached_property
+    def memory(self) -> dict[str, Floats]:
+        """Each decoder layer's keys and values for the audio. The CTC head alone does not need them."""
+        return self.remember.run({"states": self.states}) | {"bias": self.bias}
 
 
 class Decoded(NamedTuple):
@@ -26,6 +36,7 @@ class Decoded(NamedTuple):
 class WhisperGraphs:
     def __init__(self, folder: Path, alignment_heads: Sequence[int], hardware: Hardware) -> None:
         self._encoder = Graph(folder / "encoder.onnx", hardware)
+        self._memory = Graph(folder / "memory.onnx", hardware)
         self._decoder = Graph(folder / "decoder.onnx", hardware)
         self._heads = np.array(alignment_heads, np.int64)
         self._empty_past_shapes = {
@@ -35,9 +46,8 @@ class WhisperGraphs:
         }
 
     def encode(self, clip: PaddedClip) -> Encoded:
-        memory = self._encoder.run(clip._asdict())
-        norms = memory.pop("norms")
-        return Encoded(memory | {"bias": clip.bias}, norms)
+        outputs = self._encoder.run(clip._asdict())
+        return Encoded(outputs["states"], clip.bias, outputs["norms"], self._memory)
 
     def decode(
         self, audio: Encoded, tokens: Indices, scored: Sequence[int], past: dict[str, Floats] | None = None

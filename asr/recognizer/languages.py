@@ -32,10 +32,9 @@ class Models:
         self.name, self._hardware = name, hardware
         self._loaded: dict[str, Model] = {}
         self._lock = threading.Lock()
-        # Both are fetched now, so that the first foreign word does not find the machine offline.
-        for each in (_AUTO_ENGLISH, _AUTO_MULTILINGUAL) if name == AUTO else (name,):
-            prepare(each, precision_for(hardware))
         self.get(english=True)
+        if name == AUTO:  # Fetched now, so that the first foreign word does not find the machine offline.
+            prepare(_AUTO_MULTILINGUAL, precision_for(hardware))
 
     def get(self, *, english: bool) -> Model:
         name = self.name if self.name != AUTO else _AUTO_ENGLISH if english else _AUTO_MULTILINGUAL

@@ -3,15 +3,18 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from asr.audio.pcm import SAMPLE_RATE, Floats, Samples
+from asr.ctc.head import Head, Sounds
+from asr.errors import AuricleError
 from asr.models.architecture import MAX_TOKENS
 from asr.models.store import DESCRIPTION_FILE
 from asr.recognizer.graphs import Decoded, Encoded, WhisperGraphs
-from asr.recognizer.padding import Padding
+from asr.recognizer.padding import Padding, heard_positions
 from asr.recognizer.tokens import Tokens
 from asr.runtime import Hardware
 from asr.search import Indices, Step
@@ -27,7 +30,25 @@ class Window:
     """An encoded clip."""
 
     encoded: Encoded
-    duration_s: float
+    length: int  # in samples
+    head: Head | None
+
+    @property
+    def duration_s(self) -> float:
+        return self.length / SAMPLE_RATE
+
+    @cached_property
+    def sounds(self) -> Sounds:
+        return self._head().sound(self.encoded.states[:, : heard_positions(self.length)])
+
+    @cached_property
+    def letters(self) -> Floats:
+        return self._head().spell(self.sounds)
+
+    def _head(self) -> Head:
+        if not self.head:
+            raise AuricleError("this model has no CTC head")
+        return self.head
 
 
 class Model:
@@ -40,9 +61,22 @@ class Model:
         self.graphs = WhisperGraphs(folder, description["alignment_heads"], hardware)
         self.suppressed = np.array([t for t in description["suppress_tokens"] if t < self.tokens.end], np.int64)
         self.padding = Padding()
+        self._head = Head(folder, hardware) if description["has_head"] else None
+
+    @property
+    def has_head(self) -> bool:
+        return self._head is not None
 
     def encode(self, samples: Samples, padding: Padding | None = None) -> Window:
-        return Window(self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples) / SAMPLE_RATE)
+        return Window(self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples), self._head)
+
+    def sound(self, window: Window) -> Floats:
+        """The head's log-probabilities of phonemes, (positions of 20 ms, phonemes)."""
+        return window.sounds.phonemes
+
+    def spell(self, window: Window) -> Floats:
+        """The head's log-probabilities of letters, (positions of 20 ms, letters)."""
+        return window.letters
 
     def decoder(self, window: Window, prompt: Sequence[int]) -> "WindowDecoder":
         return WindowDecoder(self, window, prompt)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from asr.errors import AuricleError
+from asr.files import require_readable
 from asr.runtime import Graph
 from asr.search import GREEDY, Indices, Search, Step
 from asr.text.symbols import END, PAD, UNKNOWN, Alphabet, Unit
@@ -33,8 +34,7 @@ class Description:
         path = folder / DESCRIPTION_FILE
         try:
             saved = json.loads(path.read_bytes())
-            if saved["format_version"] > FORMAT_VERSION:
-                raise AuricleError(f"{path}: made by a later release; upgrade auricle")
+            require_readable(saved["format_version"], FORMAT_VERSION, path)
             sides = (
                 Alphabet(Unit(saved[side]["unit"]), tuple(saved[side]["symbols"])) for side in ("source", "target")
             )

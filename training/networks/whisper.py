@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asr.models.architecture import GRAPH_VOCABULARY, HEAD_WIDTH, MAX_TOKENS, POSITIONS, SIZES, Architecture
+from asr.models.architecture import GRAPH_VOCABULARY, HEAD_WIDTH, MAX_TOKENS, POSITIONS, Architecture
 from asr.models.checkpoint import Checkpoint
 from asr.recognizer.padding import Padding, heard_positions
 from training.networks.spectrogram import FRAME_SAMPLES, LogMel
@@ -130,7 +130,9 @@ class Encoder(nn.Module):
         """Encode (B, samples) as the run time would."""
         clip = padding.lay_out(np.zeros(samples.shape[1], np.float32))
         positions, sources, bias = (torch.from_numpy(each).to(samples.device) for each in clip[1:])
-        states = self(functional.pad(samples, (0, clip.samples.shape[1] - samples.shape[1])), positions, sources, bias)[0]
+        states = self(functional.pad(samples, (0, clip.samples.shape[1] - samples.shape[1])), positions, sources, bias)[
+            0
+        ]
         return Encoding(states, bias, states[:, : heard_positions(samples.shape[1])])
 
 
@@ -193,7 +195,7 @@ class Whisper(nn.Module):
         """Load a size, hub name or folder."""
         checkpoint = Checkpoint.open(model)
         with torch.device("meta"):
-            network = cls(SIZES[checkpoint.size()], checkpoint.settings("config.json")["vocab_size"])
+            network = cls(checkpoint.architecture(), checkpoint.settings("config.json")["vocab_size"])
         weights = {name: torch.from_numpy(checkpoint.tensor(name)) for name in network.state_dict()}
         network.load_state_dict(weights, assign=True)
         return network.eval()
