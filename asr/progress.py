@@ -22,8 +22,9 @@ Item = TypeVar("Item")
 _BAR_AFTER_S = 1.0
 _LOG_EVERY_S = 30.0
 _METER_FLOOR_DB = -70
-_METER_CELLS = 35
-_METER_FALL_DB = 2.0  # for each block, so that a syllable stays visible
+_METER_CELL_DB = 2
+_METER_EVERY_S = 0.1
+_METER_FALL_DB = 50.0  # in a second, so that a syllable stays visible
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -68,26 +69,26 @@ def with_progress(file: AudioFile) -> Generator[Samples, None, None]:
             report(heard_s := heard_s + len(block) / SAMPLE_RATE)
 
 
-def with_level_meter(blocks: Iterable[Samples]) -> Generator[Samples, None, None]:
-    """Pass blocks through, showing their level if stderr is a terminal."""
+def with_level_meter(blocks: Iterable[Samples], caption: Callable[[], str] = str) -> Generator[Samples, None, None]:
+    """Pass blocks through. If stderr is a terminal, show their level, and under it whatever `caption` returns."""
     if not stderr.is_terminal:
         yield from blocks
         return
-    level_db = float(_METER_FLOOR_DB)
-
-    def meter() -> Text:
-        cells = min(round(_METER_CELLS * (1 - level_db / _METER_FLOOR_DB)), _METER_CELLS)
-        lit, unlit = ("█" * cells, "red" if level_db > -1 else "green"), ("·" * (_METER_CELLS - cells), "dim")
-        return Text.assemble(lit, unlit, f" {level_db:4.0f} dBFS")
-
-    with Live(
-        console=stderr,
-        get_renderable=meter,
-        refresh_per_second=12,
-        transient=True,
-        redirect_stdout=Console().is_terminal,
-    ):
+    level_db, shown, show_at_s = float(_METER_FLOOR_DB), None, 0.0
+    with Live(console=stderr, auto_refresh=False, transient=True, redirect_stdout=Console().is_terminal) as live:
         for block in blocks:
             peak_db = 20 * np.log10(np.abs(block).max(initial=1e-9))
-            level_db = max(float(peak_db), level_db - _METER_FALL_DB, _METER_FLOOR_DB)
+            level_db = max(float(peak_db), level_db - _METER_FALL_DB * len(block) / SAMPLE_RATE, _METER_FLOOR_DB)
+            # Drawing costs more than listening to silence does, so it is done only for a change.
+            now = _METER_CELL_DB * round(level_db / _METER_CELL_DB), caption()
+            if now != shown and time.monotonic() >= show_at_s:
+                shown, show_at_s = now, time.monotonic() + _METER_EVERY_S
+                live.update(_meter(*now), refresh=True)
             yield block
+
+
+def _meter(level_db: int, caption: str) -> Text:
+    lit, unlit = ((db // _METER_CELL_DB) for db in (min(level_db, 0) - _METER_FLOOR_DB, -level_db))
+    bar = ("█" * lit, "red" if level_db >= 0 else "green"), ("·" * unlit, "dim")
+    lines = Text(caption).wrap(stderr, stderr.width) if caption else []
+    return Text("\n").join([Text.assemble(*bar, f" {level_db:4} dBFS"), *lines])

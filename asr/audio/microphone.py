@@ -3,11 +3,13 @@
 import logging
 import queue
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
-from asr.audio.pcm import SAMPLE_RATE, Converter, Floats, Samples
+import numpy as np
+
+from asr.audio.pcm import Converter, Floats, Samples, to_samples
 from asr.errors import AuricleError
 
 _BLOCK_S = 0.04
@@ -19,22 +21,40 @@ _MUTED_S = 10.0
 log = logging.getLogger(__name__)
 
 
-def microphone(name: str | None = None) -> Iterator[Samples]:
-    """Open the default input, or the one whose name contains `name`, and yield what it hears for ever.
+class Microphone(Iterator[Samples]):
+    """What an input hears, for ever.
 
     It never goes deaf in silence: lost audio and a muted input are logged, and a microphone that vanishes is
     waited for, then reported.
     """
-    return _listen(_Input(name), name)
+
+    def __init__(self, name: str | None) -> None:
+        self._name, self._input = name, _Input(name)
+        self._blocks = self._listen()
+
+    def __next__(self) -> Samples:
+        return next(self._blocks)
+
+    def discard(self) -> None:
+        """Turn all that is waiting into silence of the same length, such as the program's own spoken reply."""
+        self._input.discard()
+
+    def close(self) -> None:
+        self._blocks.close()
+        self._input.close()
+
+    def _listen(self) -> Generator[Samples, None, None]:
+        while True:
+            with closing(self._input):
+                yield from self._input.blocks()
+            log.warning("The microphone stopped; waiting for it to come back.")
+            self._input = _reconnect(self._name)
+            log.warning("The microphone is back.")
 
 
-def _listen(source: "_Input", name: str | None) -> Iterator[Samples]:
-    while True:
-        with closing(source):
-            yield from _noting_silence(source.blocks())
-        log.warning("The microphone stopped; waiting for it to come back.")
-        source = _reconnect(name)
-        log.warning("The microphone is back.")
+def microphone(name: str | None = None) -> Microphone:
+    """Open the default input, or the one whose name contains `name`."""
+    return Microphone(name)
 
 
 def _reconnect(name: str | None) -> "_Input":
@@ -50,15 +70,6 @@ def _reconnect(name: str | None) -> "_Input":
     raise AuricleError(f"the microphone has been gone for {_RECONNECT_S:.0f} s: check its cable and the sound server")
 
 
-def _noting_silence(blocks: Iterator[Samples]) -> Iterator[Samples]:
-    silent_s = 0.0
-    for block in blocks:
-        before_s, silent_s = silent_s, 0.0 if block.any() else silent_s + len(block) / SAMPLE_RATE
-        if before_s < _MUTED_S <= silent_s:
-            log.warning("The microphone has given only zeros for %.0f s: is it muted?", _MUTED_S)
-        yield block
-
-
 def _sounddevice() -> Any:
     try:
         import sounddevice  # Imported late: it loads PortAudio, which files do not need.
@@ -72,8 +83,10 @@ class _Input:
 
     def __init__(self, name: str | None) -> None:
         sounddevice = _sounddevice()
-        self._queue: queue.Queue[Floats] = queue.Queue(round(_MAX_BACKLOG_S / _BLOCK_S))
+        self._queue: queue.Queue[tuple[int, Floats]] = queue.Queue(round(_MAX_BACKLOG_S / _BLOCK_S))
         self._overflowed = False
+        # Counts of blocks. Each has one writer, so the two threads need no lock.
+        self._arrived = self._given = self._discarded_until = 0
         try:
             device = sounddevice.query_devices(int(name) if name and name.isdecimal() else name, "input")
             # Every device offers its own rate, and some offer neither 16 kHz nor mono.
@@ -93,15 +106,26 @@ class _Input:
 
     def blocks(self) -> Iterator[Samples]:
         """Ends when the device stops giving audio."""
+        zero_blocks = 0
         while True:
             try:
-                block = self._queue.get(timeout=_STALL_S)
+                number, block = self._queue.get(timeout=_STALL_S)
             except queue.Empty:
                 return
             if self._overflowed:
                 self._overflowed = False
                 log.warning("Some audio was lost: the machine is not keeping up with the microphone.")
-            yield self._converter.feed(block)
+            zero_blocks = 0 if block.any() else zero_blocks + 1
+            if zero_blocks == round(_MUTED_S / _BLOCK_S):
+                log.warning("The microphone has given only zeros for %.0f s: is it muted?", _MUTED_S)
+            # Silence stands in for what found the queue full, so that times stay true.
+            for _ in range(number - self._given):
+                yield np.zeros(to_samples(_BLOCK_S), np.float32)
+            self._given = number + 1
+            yield self._converter.feed(block if number >= self._discarded_until else np.zeros_like(block))
+
+    def discard(self) -> None:
+        self._discarded_until, self._overflowed = self._arrived, False
 
     def close(self) -> None:
         self._stream.close()
@@ -111,4 +135,5 @@ class _Input:
         if status.input_overflow or self._queue.full():
             self._overflowed = True
         if not self._queue.full():
-            self._queue.put_nowait(block.T.copy())
+            self._queue.put_nowait((self._arrived, block.T.copy()))
+        self._arrived += 1

@@ -12,11 +12,8 @@ from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
 # Low, because dropping speech is worse than passing noise on.
 SPEECH_THRESHOLD = 0.25
 
-_PAUSE_STEPS = round(1.4 / STEP_S)
 _MARGIN_STEPS = round(0.4 / STEP_S)
-_MAX_STEPS = round(28 / STEP_S)
 _QUIET_STEPS = round(0.44 / STEP_S)
-_BLOCK_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -45,13 +42,40 @@ class Utterance:
         return start + _QUIET_STEPS // 2 + int(np.convolve(noisiness, np.hanning(_QUIET_STEPS), "valid").argmin())
 
 
+@dataclass(frozen=True)
+class Cuts:
+    """Where utterances end. The defaults suit files, for which nobody is waiting."""
+
+    pause_s: float = 1.4
+    longest_s: float = 28.0
+    block_steps: int = 50  # how much audio gathers before it is judged
+
+
+FILE_CUTS = Cuts()
+
+
 class Segmenter:
     """Ends an utterance at a long pause, or at the quietest point when none comes. Its memory stays flat."""
 
-    def __init__(self) -> None:
-        self._blocks = Reblocker(_BLOCK_STEPS * STEP_SAMPLES)
+    def __init__(self, cuts: Cuts = FILE_CUTS) -> None:
+        self._pause_steps, self._max_steps = round(cuts.pause_s / STEP_S), round(cuts.longest_s / STEP_S)
+        self._tail_steps = min(_MARGIN_STEPS, self._pause_steps // 2)
+        self._blocks = Reblocker(cuts.block_steps * STEP_SAMPLES)
         self._voice = VoiceDetector()
         self._held = Utterance(0, NO_SAMPLES, np.zeros(0, np.float32))
+
+    @property
+    def under_way(self) -> Utterance | None:
+        """All that has been heard of an utterance that has begun and not ended."""
+        return self._held if len(self._held.voiced) else None
+
+    @property
+    def ending(self) -> Utterance | None:
+        """Once a pause has begun, the very utterance that will come out if the pause lasts."""
+        if not len(voiced := self._held.voiced):
+            return None
+        end = self._end_after(voiced[-1])
+        return self._held.part(0, end) if end <= len(self._held.speech) else None
 
     def feed(self, samples: Samples) -> Iterator[Utterance]:
         for block in self._blocks.feed(samples):
@@ -62,7 +86,7 @@ class Segmenter:
         rest = self._blocks.remainder
         silence = np.zeros(-len(rest) % STEP_SAMPLES + LOOK_AHEAD_STEPS * STEP_SAMPLES, np.float32)
         speech = self._voice.feed(np.concatenate([rest, silence]))
-        self._hold(rest, np.concatenate([speech, np.zeros(_PAUSE_STEPS, np.float32)]))
+        self._hold(rest, np.concatenate([speech, np.zeros(self._pause_steps, np.float32)]))
         yield from self._release()
 
     def _hold(self, samples: Samples, speech: Floats) -> None:
@@ -71,17 +95,20 @@ class Segmenter:
             held.first_step, np.concatenate([held.samples, samples]), np.concatenate([held.speech, speech])
         )
 
+    def _end_after(self, last_voiced: int) -> int:
+        return int(last_voiced) + 1 + self._tail_steps
+
     def _release(self) -> Iterator[Utterance]:
         while True:
             voiced = self._held.voiced
             first = voiced[0] if len(voiced) else len(self._held.speech)
             held = self._held = self._held.part(max(int(first) - _MARGIN_STEPS, 0))
             voiced = held.voiced
-            before_pauses = voiced[np.diff(voiced, append=len(held.speech)) > _PAUSE_STEPS]
-            if len(before_pauses) and before_pauses[0] < _MAX_STEPS:
-                end = int(before_pauses[0]) + 1 + _MARGIN_STEPS
-            elif len(held.speech) > _MAX_STEPS + _PAUSE_STEPS:
-                end = held.quietest_step(_MAX_STEPS // 3, _MAX_STEPS)
+            before_pauses = voiced[np.diff(voiced, append=len(held.speech)) > self._pause_steps]
+            if len(before_pauses) and before_pauses[0] < self._max_steps:
+                end = self._end_after(before_pauses[0])
+            elif len(held.speech) > self._max_steps + self._pause_steps:
+                end = held.quietest_step(self._max_steps // 3, self._max_steps)
             else:
                 return
             self._held = held.part(end)
