@@ -1,6 +1,7 @@
 """Offline speech recognition: `asr.load("base.en").transcribe("talk.mp3").text`."""
 
 from asr.errors import AuricleError
+from asr.live import Caption, Stream
 from asr.recognizer.options import Options
 from asr.recognizer.recognizer import Recognizer, load
 from asr.transcript import Alternative, Passage, Segment, Transcript, Word
@@ -8,10 +9,12 @@ from asr.transcript import Alternative, Passage, Segment, Transcript, Word
 __all__ = [
     "Alternative",
     "AuricleError",
+    "Caption",
     "Options",
     "Passage",
     "Recognizer",
     "Segment",
+    "Stream",
     "Transcript",
     "Word",
     "load",

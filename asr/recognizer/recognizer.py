@@ -7,6 +7,7 @@ import numpy as np
 
 from asr.audio.files import AudioFile, AudioSource
 from asr.audio.pcm import Samples, as_samples
+from asr.live import END_SILENCE_S, Stream
 from asr.recognizer.cues import segments
 from asr.recognizer.languages import AUTO, LanguageRouter, Models
 from asr.recognizer.options import Options
@@ -34,6 +35,12 @@ class Recognizer:
     def passages(self, audio: Audio, options: Options = DEFAULTS) -> Iterator[Passage]:
         """Like `transcribe`, but lazily: text comes as the audio is read, and memory stays flat."""
         return map(to_passage, self.readings(_blocks(audio), options))
+
+    def stream(
+        self, options: Options = DEFAULTS, *, end_silence_s: float = END_SILENCE_S, partials: bool = True
+    ) -> Stream:
+        """Recognize live audio: `feed` it samples, and it returns captions."""
+        return Stream(self.models, options, end_silence_s=end_silence_s, partials=partials)
 
     def readings(self, blocks: Iterable[Samples], options: Options = DEFAULTS) -> Iterator[Reading]:
         """The searches behind the passages, for diagnostics."""
