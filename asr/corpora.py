@@ -1,6 +1,7 @@
 """Listing labelled recordings: manifests, and public corpora in their publishers' own layouts."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,6 +45,8 @@ def read_manifest(path: Path) -> list[Recording]:
         if recordings := [*_librispeech(path), *_kaldi(path)]:
             return recordings
         raise AuricleError(f"{path}: it holds no manifest.tsv, Common Voice test.tsv or LibriSpeech *.trans.txt")
+    if path.suffix == ".transcription":
+        return _sphinx(path)
     return [Recording(_audio_of(row, path), row.value) for row in read_table(path, PATH, TEXT)]
 
 
@@ -87,4 +90,19 @@ def _kaldi(folder: Path) -> Iterator[Recording]:
     for index in sorted(folder.rglob("wav.scp")):
         texts, speakers = _index(index.with_name("text")), _index(index.with_name("utt2spk"))
         for name, path in _index(index).items():
-            yield Recording(folder / path, texts.get(name), speakers.get(name))
+            # Paths count from the corpus's root, which is often the folder above the index.
+            root = next((each for each in index.resolve().parents if os.path.isfile(each / path)), folder)  # noqa: PTH113
+            yield Recording(root / path, texts.get(name), speakers.get(name))
+
+
+def _sphinx(index: Path) -> list[Recording]:
+    """CMU Sphinx's layout, as in AN4: etc/NAME.transcription and NAME.fileids, line for line, and wav/."""
+    names, lines = list(_index(index.with_suffix(".fileids"))), index.read_text("utf-8-sig", "replace").splitlines()
+    texts = [" ".join(re.sub(r"</?s>|\(\S+\)\s*$", "", line).split()) for line in lines if line.strip()]
+    if len(names) != len(texts):
+        raise AuricleError(f"{index}: it has {len(texts)} lines, but its .fileids has {len(names)}")
+    audio = index.resolve().parents[1] / "wav"
+    return [
+        Recording(audio / f"{name}.wav", text, Path(name).parent.name or None)
+        for name, text in zip(names, texts, strict=True)
+    ]

@@ -12,15 +12,11 @@ from asr.errors import AuricleError
 from asr.progress import stderr
 
 _OWN_PACKAGES = ("asr", "wakeword", "export", "training", "benchmarks", "__main__")
-_TRAIN_EXTRA = {
-    "torch",
-    "torchaudio",
-    "librosa",
-    "matplotlib",
-    "onnx",
-    "onnx_ir",
-    "onnxscript",
-    "pyroomacoustics",
+# The top-level modules that each extra provides.
+_EXTRAS = {
+    "train": "librosa matplotlib onnx onnx_ir onnxscript pypinyin pyroomacoustics scipy torch torchaudio",
+    "serve": "fastapi python_multipart starlette uvicorn websockets wyoming zeroconf",
+    "cluster": "ray",
 }
 
 
@@ -50,10 +46,14 @@ def run(app: typer.Typer) -> None:
     except (AuricleError, OSError) as error:
         report(error)
         sys.exit(1)
+    except MemoryError:
+        report(AuricleError("out of memory: close other programs, or use a smaller model"))
+        sys.exit(1)
     except ModuleNotFoundError as error:
-        if error.name not in _TRAIN_EXTRA:
+        module = (error.name or "").partition(".")[0]
+        if not (extra := next((name for name, modules in _EXTRAS.items() if module in modules.split()), None)):
             raise
-        report(AuricleError(f"this needs {error.name}: run `pip install '.[train]'` in Auricle's folder"))
+        report(AuricleError(f'this needs {module}: run `pip install ".[{extra}]"` in Auricle\'s folder'))
         sys.exit(1)
 
 

@@ -1,0 +1,1 @@
+"""Training the recognizer on labelled recordings: `asr train` and `asr export`."""
