@@ -2,15 +2,13 @@
 
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from rich.console import Console
-from rich.live import Live
 from rich.markup import escape
-from rich.progress import Progress
 from rich.text import Text
 
 from asr.audio.files import AudioFile
@@ -32,26 +30,32 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the amount done so far."""
-    bar = Progress(console=stderr, transient=True, redirect_stdout=Console().is_terminal)
-    task = bar.add_task(escape(description), total=total)
+    stack = ExitStack()
+    show: Callable[[float], None] | None = None
     show_at_s = time.monotonic() + (_BAR_AFTER_S if stderr.is_terminal else _LOG_EVERY_S)
 
     def report(done: float) -> None:
-        nonlocal show_at_s
-        bar.update(task, completed=done)
+        nonlocal show, show_at_s
         if time.monotonic() < show_at_s:
             return
         if stderr.is_terminal:
-            bar.start()
+            show = show or stack.enter_context(_bar(description, total))
+            show(done)
         else:
             stderr.print(f"{description}: {f'{min(done / total, 1):.0%}' if total else f'{done:.0f} done'}")
             show_at_s = time.monotonic() + _LOG_EVERY_S
 
-    try:
+    with stack:
         yield report
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+
+
+@contextmanager
+def _bar(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    from rich.progress import Progress  # Imported late: a short job is over sooner without it.
+
+    with Progress(console=stderr, transient=True, redirect_stdout=Console().is_terminal) as bar:
+        task = bar.add_task(escape(description), total=total)
+        yield lambda done: bar.update(task, completed=done)
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
@@ -74,6 +78,8 @@ def with_level_meter(blocks: Iterable[Samples], caption: Callable[[], str] = str
     if not stderr.is_terminal:
         yield from blocks
         return
+    from rich.live import Live
+
     level_db, shown, show_at_s = float(_METER_FLOOR_DB), None, 0.0
     with Live(console=stderr, auto_refresh=False, transient=True, redirect_stdout=Console().is_terminal) as live:
         for block in blocks:
@@ -90,5 +96,5 @@ def with_level_meter(blocks: Iterable[Samples], caption: Callable[[], str] = str
 def _meter(level_db: int, caption: str) -> Text:
     lit, unlit = ((db // _METER_CELL_DB) for db in (min(level_db, 0) - _METER_FLOOR_DB, -level_db))
     bar = ("█" * lit, "red" if level_db >= 0 else "green"), ("·" * unlit, "dim")
-    lines = Text(caption).wrap(stderr, stderr.width) if caption else []
+    lines = list(Text(caption).wrap(stderr, stderr.width)) if caption else []
     return Text("\n").join([Text.assemble(*bar, f" {level_db:4} dBFS"), *lines])

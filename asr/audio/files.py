@@ -28,6 +28,8 @@ AUDIO_SUFFIXES = {
 
 _RAW_SUFFIXES = (".raw", ".pcm")
 _RAW_READ_BYTES = 1 << 16
+# At a few Hz, one small frame would resample to gigabytes.
+_MIN_RATE = 100
 # Containers round their timestamps, so a smaller hole than this is not a real one.
 _MIN_GAP_S = 0.1
 _MAX_GAP_S = 24 * 3600.0
@@ -154,6 +156,8 @@ def _decode(container: InputContainer, file: BinaryIO, start: bytes) -> Iterator
         except av.FFmpegError:
             continue  # One bad frame costs only its own few milliseconds.
         for frame in frames:
+            if frame.sample_rate < _MIN_RATE:
+                raise AuricleError(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech")
             block = _channels_first(frame)
             gap_s = 0.0 if frame.time is None else frame.time - origin_s - position_s
             has_gap = _MIN_GAP_S < gap_s < _MAX_GAP_S

@@ -57,6 +57,13 @@ def microphone(name: str | None = None) -> Microphone:
     return Microphone(name)
 
 
+def inputs() -> list[tuple[int, str, bool]]:
+    """Each input's number and name, and whether it is the default."""
+    sounddevice = _sounddevice()
+    devices = (each for each in sounddevice.query_devices() if each["max_input_channels"])
+    return [(each["index"], each["name"], each["index"] == sounddevice.default.device[0]) for each in devices]
+
+
 def _reconnect(name: str | None) -> "_Input":
     sounddevice, give_up_at_s = _sounddevice(), time.monotonic() + _RECONNECT_S
     while time.monotonic() < give_up_at_s:
@@ -96,11 +103,10 @@ class _Input:
             )
             self._stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
-            inputs = [repr(each["name"]) for each in sounddevice.query_devices() if each["max_input_channels"]]
-            if not inputs:
+            if not (names := [repr(each) for _, each, _ in inputs()]):
                 raise AuricleError("no microphone found: connect one, or give --input FILE") from error
             raise AuricleError(
-                f"cannot open the microphone {name or '(default)'!r}: --mic takes one of {', '.join(inputs)}"
+                f"cannot open the microphone {name or '(default)'!r}: --mic takes one of {', '.join(names)}"
             ) from error
         self._converter = Converter(rate, channels)
 

@@ -2,14 +2,12 @@
 
 import json
 import logging
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
 
-from asr.audio.files import AudioFile
-from asr.audio.microphone import microphone
 from asr.audio.pcm import STEP_SAMPLES
 from asr.cli.options import (
     BeamSizeOption,
@@ -20,8 +18,8 @@ from asr.cli.options import (
     TaskOption,
     ThreadsOption,
 )
-from asr.errors import AuricleError
-from asr.live import END_SILENCE_S, Caption, Stream
+from asr.cli.source import InputOption, MicOption, open_source
+from asr.live import END_SILENCE_S, Caption
 from asr.progress import stderr, with_level_meter
 from asr.recognizer.languages import AUTO
 from asr.recognizer.options import Options
@@ -33,10 +31,8 @@ log = logging.getLogger(__name__)
 
 
 def listen(
-    source: Annotated[
-        str | None, Option("--input", help="A file, or - for a pipe (bare PCM: 16 kHz, 16 bits, mono).")
-    ] = None,
-    mic: Annotated[str | None, Option(help="Part of a microphone's name, or its number.")] = None,
+    source: InputOption = None,
+    mic: MicOption = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON object for each partial and final.")] = False,
     end_silence: Annotated[float, Option(help="Seconds of silence that end an utterance.")] = END_SILENCE_S,
     model: ModelOption = AUTO,
@@ -51,20 +47,18 @@ def listen(
 
     Example: asr listen --end-silence 0.5 > notes.txt
     """
-    if source is not None and mic:
-        raise AuricleError("give either --input or --mic, not both")
-    options, printer = Options(language, task, beam_size, hotwords=hotwords), _Printer(as_json)
-    with ExitStack() as stack:
-        # Opened first, so that a mistyped name costs no download, and speech during the loading is kept.
-        audio = stack.enter_context(closing(microphone(mic)) if source is None else AudioFile(source, raw_pipe=True))
-        models = load(model, threads=threads, device=device).models
-        stream = Stream(models, options, end_silence_s=end_silence, partials=as_json or stderr.is_terminal)
+    options, printer = Options(language, task, beam_size=beam_size, hotwords=hotwords), _Printer(as_json)
+    # Opened first, so that a mistyped name costs no download, and speech during the loading is kept.
+    with open_source(source, mic) as audio:
+        recognizer = load(model, threads=threads, device=device)
+        stream = recognizer.stream(options, end_silence_s=end_silence, partials=as_json or stderr.is_terminal)
         if source is None:
             log.info("Listening. Press Ctrl+C to stop.")
         steps = (block[at : at + STEP_SAMPLES] for block in audio for at in range(0, len(block), STEP_SAMPLES))
         try:
-            for step in stack.enter_context(closing(with_level_meter(steps, lambda: printer.partial))):
-                printer.show(stream.feed(step))
+            with closing(with_level_meter(steps, lambda: printer.partial)) as metered:
+                for step in metered:
+                    printer.show(stream.feed(step))
         finally:
             printer.show(stream.flush())
 

@@ -49,11 +49,7 @@ class Draft:
 
 def glance(models: Models, options: Options, language: str | None, tail: Utterance) -> list[Word]:
     """The cheapest reading there is: the CTC head's for English, else a greedy one by attention."""
-    if (
-        language == ENGLISH
-        and options.task == Task.TRANSCRIBE
-        and getattr(model := models.get(english=True), "has_head", 0)
-    ):
+    if language == ENGLISH and options.task == Task.TRANSCRIBE and (model := models.get(english=True)).has_head:
         return _spelt(model, tail)
     if not len(tail.voiced):
         return []

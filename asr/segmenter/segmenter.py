@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Utterance:
     def start_s(self) -> float:
         return self.first_step * STEP_S
 
-    @property
+    @cached_property
     def voiced(self) -> np.ndarray:
         """The steps that hold speech."""
         return np.flatnonzero(self.speech > SPEECH_THRESHOLD)

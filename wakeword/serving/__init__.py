@@ -1,0 +1,1 @@
+"""The wake word over the network. It needs the `serve` extra."""
