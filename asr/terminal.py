@@ -15,7 +15,7 @@ _OWN_PACKAGES = ("asr", "wakeword", "export", "training", "benchmarks", "__main_
 # The top-level modules that each extra provides.
 _EXTRAS = {
     "train": "librosa matplotlib onnx onnx_ir onnxscript pypinyin pyroomacoustics scipy torch torchaudio",
-    "serve": "fastapi python_multipart starlette uvicorn websockets wyoming zeroconf",
+    "serve": "anyio python_multipart starlette uvicorn websockets wyoming zeroconf",
     "cluster": "ray",
 }
 

@@ -69,3 +69,13 @@ def test_the_plot_shows_attention_moving_through_the_speech(tmp_path):
     lower = picture[len(picture) // 2 :]
     rows, columns = np.nonzero((lower[..., 2] > lower[..., 0] + 0.3) & (lower[..., 0] < 0.3))
     assert np.corrcoef(rows, columns)[0, 1] > 0.9
+
+
+def test_one_pass_writes_several_formats(tmp_path):
+    options = "--output-format", "srt,json", "--output-format", "txt", "--max-line-width", 20
+    run("asr", "transcribe", EXAMPLE, *options, "--output-dir", tmp_path, "--decoder", "joint", "--hotwords", "Alexa")
+    as_json, srt, txt = (path.read_text() for path in sorted(tmp_path.iterdir()))
+    lines = [line for cue in srt.strip().split("\n\n") for line in cue.splitlines()[2:]]
+    assert words(txt) == words(json.loads(as_json)["text"]) == words(" ".join(lines)) == EXAMPLE_TEXT
+    assert max(map(len, lines)) <= 20
+    assert "give --output-dir" in refusal("asr", "transcribe", EXAMPLE, *options)

@@ -1,6 +1,10 @@
 import json
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from asr import Passage, Segment, Word
+from asr.recognizer.cues import segments
 from asr.writers import Format, Writer
 
 
@@ -38,3 +42,34 @@ def test_text_stays_text():
     assert "\t'=1+1" in render(Format.TSV, hostile)
     assert "&lt;b&gt; --&gt; {\\an8} &amp;" in render(Format.VTT, hostile)
     assert not set("<>{}") & set(render(Format.SRT, hostile).splitlines()[2])
+
+
+def spoken(words):
+    timed = [Word(word, 0.3 * at, 0.3 * at + 0.3, 0.5) for at, word in enumerate(words)]
+    return Passage("en", tuple(segments(timed)), ())
+
+
+def cue_lines(written):
+    return [cue.splitlines()[2:] for cue in written.strip().split("\n\n")]
+
+
+def test_a_long_subtitle_breaks_at_its_comma():
+    said = spoken(
+        f" {word}"
+        for word in ["When", "the", "bread", "is", "ready,", "take", "it", "out", "of", "the", "big", "oven."]
+    )
+    assert cue_lines(render(Format.SRT, said)) == [["When the bread is ready,", "take it out of the big oven."]]
+    assert render(Format.TXT, said).count("\n") == 1
+
+
+def test_chinese_characters_count_double():
+    assert cue_lines(render(Format.SRT, spoken("今天天气真的很好"), max_line_width=8)) == [["今天天气", "真的很好"]]
+
+
+@given(st.lists(st.from_regex(r" [a-z]{1,14}[,.]?", fullmatch=True), min_size=1, max_size=60), st.integers(1, 90))
+def test_subtitles_keep_every_word_in_two_short_lines(words, width):
+    cues = cue_lines(render(Format.SRT, spoken(words), max_line_width=width))
+    lines = [line for cue in cues for line in cue]
+    assert " ".join(lines) == "".join(words).strip()
+    assert max(map(len, cues)) <= 2
+    assert all(len(line) <= width or " " not in line for line in lines)
