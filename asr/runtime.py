@@ -1,16 +1,19 @@
 """Running ONNX graphs: the one place that imports onnxruntime and chooses threads and devices."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from asr.errors import AuricleError
+from asr.models.architecture import SATURATION_GRAPH
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -24,9 +27,15 @@ _NO_CUDA = (
 )
 # Past this, threads spend more time meeting than multiplying.
 _MAX_DEFAULT_THREADS = 8
+# Linux's control groups, in versions 2 and 1.
+_QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
 
 # A streaming graph reads `state...` inputs and writes each one's successor under this prefix.
 NEXT = "next_"
+
+# An array, or a value that stays on the device that made it.
+Tensor: TypeAlias = NDArray[Any] | onnxruntime.OrtValue
+_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
 class Device(StrEnum):
@@ -43,18 +52,39 @@ class Hardware:
     device: Device = Device.AUTO
 
     def uses_cuda(self) -> bool:
-        offered = _CUDA in onnxruntime.get_available_providers()
-        if self.device == Device.CUDA and not offered:
+        if self.device == Device.CPU:
+            return False
+        if self.device == Device.CUDA and not _cuda_works():
             raise AuricleError(_NO_CUDA)
-        return offered and self.device != Device.CPU
+        return _cuda_works()
 
 
 # Small streaming graphs cost less than waking another thread would.
 ONE_THREAD = Hardware(threads=1, device=Device.CPU)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores(limits: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may run on, or fewer if its container has less CPU time than that."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in _QUOTA_FILES:
+        # No such file, or "max", means no limit.
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((limits / name).read_text() for name in names).split())
+            cores = min(cores, max(quota // period, 1)) if quota > 0 else cores
+    return cores
+
+
+@cache
+def _cuda_works() -> bool:
+    """onnxruntime lists CUDA whenever it was built with it, then falls back to the CPU in silence."""
+    if _CUDA not in onnxruntime.get_available_providers():
+        return False
+    onnxruntime.preload_dlls()
+    try:
+        session = onnxruntime.InferenceSession(SATURATION_GRAPH, providers=[_CUDA, _CPU], enable_fallback=False)
+    except Exception:  # A missing driver or GPU; onnxruntime's exceptions share no narrower base.
+        return False
+    return _CUDA in session.get_providers()
 
 
 def seed_graphs(seed: int) -> None:
@@ -71,22 +101,37 @@ class Graph:
         options.log_severity_level = 4  # Faults arrive as exceptions; logging them too would say it twice.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = [_CUDA, _CPU] if hardware.uses_cuda() else [_CPU]
-        if _CUDA in providers:
-            onnxruntime.preload_dlls()
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
         except Exception as error:  # onnxruntime's exceptions share no narrower base.
             name = f"{model}: " if isinstance(model, Path) else ""
             raise AuricleError(f"{name}not a usable ONNX model") from error
-        # onnxruntime lists CUDA whenever it was built with it, then falls back to the CPU in silence.
-        if hardware.device == Device.CUDA and _CUDA not in self._session.get_providers():
-            raise AuricleError(_NO_CUDA)
         self.inputs: dict[str, list[Any]] = {node.name: node.shape for node in self._session.get_inputs()}
+        self.types = {node.name: _TYPES.get(node.type) for node in self._session.get_inputs()}
         self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self._device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        # Half precision is for CUDA, but takes the same path on the CPU, where it can be tested.
+        self._binds = any(node.type == "tensor(float16)" for node in self._session.get_outputs())
 
-    def run(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    def run(self, inputs: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:
         return dict(zip(self.outputs, self._session.run(self.outputs, inputs), strict=True))
+
+    def run_resident(
+        self, inputs: Mapping[str, Tensor], fetch: Sequence[str] = ()
+    ) -> tuple[dict[str, NDArray[Any]], dict[str, Tensor]]:
+        """Return the outputs named in `fetch`, and the rest, which stay on the device to be another run's inputs."""
+        if not self._binds:
+            outputs = self.run(inputs)
+            return {name: outputs.pop(name) for name in fetch}, dict(outputs)
+        binding = self._session.io_binding()
+        for name, value in inputs.items():
+            (binding.bind_cpu_input if isinstance(value, np.ndarray) else binding.bind_ortvalue_input)(name, value)
+        for name in self.outputs:
+            binding.bind_output(name, "cpu" if name in fetch else self._device)
+        self._session.run_with_iobinding(binding)
+        values = dict(zip(self.outputs, binding.get_outputs(), strict=True))
+        return {name: values.pop(name).numpy().copy() for name in fetch}, values
 
 
 class GraphStream:

@@ -40,6 +40,21 @@ class Decoder(Protocol):
         """Make hypothesis i the previous step's `parents[i]` followed by `tokens[i]`."""
 
 
+class Vocabulary(Protocol):
+    """The text of a decoder's tokens. Those below `end` are text."""
+
+    @property
+    def end(self) -> int: ...
+
+    def encode(self, text: str) -> list[int]:
+        """The tokens of `text`, after a space."""
+
+    def decode(self, tokens: Sequence[int]) -> str: ...
+
+    def spell(self, token: int) -> bytes:
+        """A token's UTF-8 bytes, which may be only part of a character."""
+
+
 @dataclass(frozen=True)
 class Hypothesis:
     """A decoded sequence. Once finished, `log_probs` and `attention` have a last entry for the end token."""
@@ -115,6 +130,10 @@ def _best_extensions(live: list[Hypothesis], log_probs: Floats, count: int) -> l
     """The `count` likeliest (parent, token) pairs that are possible at all."""
     if count == 1:
         return [(0, int(log_probs[0].argmax()))]
-    totals = (log_probs + np.array([[hypothesis.log_prob] for hypothesis in live], np.float32)).ravel()
-    best = np.argpartition(totals, -count)[-count:] if count < len(totals) else np.arange(len(totals))
-    return [divmod(int(index), log_probs.shape[1]) for index in best if totals[index] > -np.inf]
+    before = np.array([hypothesis.log_prob for hypothesis in live], np.float32)
+    # Each row's best is a candidate, so with enough rows nothing below the worst of those need be sorted.
+    least = (log_probs.max(axis=1) + before).min() - 1e-3 if len(live) >= count else -np.inf
+    near = np.flatnonzero(log_probs > (least - before)[:, None])
+    totals = log_probs.ravel()[near] + before[near // log_probs.shape[1]]
+    best = near[np.argpartition(totals, -count)[-count:]] if count < len(near) else near
+    return [divmod(int(index), log_probs.shape[1]) for index in best]

@@ -31,7 +31,7 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Passage:
-    """The speech between two long pauses, at most 30 s of it, decoded in one search."""
+    """The speech between two pauses, seldom over 15 s of it, decoded in one search."""
 
     language: str
     segments: tuple[Segment, ...]

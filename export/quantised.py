@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.onnx.ops import symbolic
 
 from asr.models.weights import INT4_BLOCK
+from training.networks.streaming import ConvBlock
 from training.networks.whisper import Vocabulary
 
 _SHORTLIST = 16
@@ -43,6 +44,33 @@ class RowScaledInt8Linear(Int8Linear):
     def forward(self, states: Tensor) -> Tensor:
         peaks = states.amax(dim=-1, keepdim=True).clamp(min=1)
         return self._multiply(states * (1 / peaks), None) * peaks + self.bias
+
+
+class Int8Downsampler(Int8Linear):
+    """The stem's second convolution, of three taps at a stride of two, as one product."""
+
+    def __init__(self, convolution: nn.Conv1d) -> None:
+        super().__init__(nn.Linear(3 * convolution.in_channels, convolution.out_channels))
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(batch, channels, an even number of frames), in and out."""
+        frames = states.transpose(1, 2)
+        pairs = frames.reshape(1, -1, 2 * frames.shape[2])
+        before = nn.functional.pad(pairs[:, :-1, frames.shape[2] :], (0, 0, 1, 0))
+        return super().forward(torch.cat([before, pairs], dim=2)).transpose(1, 2)
+
+
+class WholeClipBlock(nn.Module):
+    """A `ConvBlock` laid out as an image, which onnxruntime runs five times faster over hundreds of positions."""
+
+    def __init__(self, block: ConvBlock) -> None:
+        super().__init__()
+        self.taps, self.mix = block.taps, block.mix
+
+    def forward(self, states: Tensor, _around: Tensor) -> Tensor:
+        image, kernel = states[:, None].permute(0, 3, 1, 2), self.taps.T[:, None, None]
+        blurred = nn.functional.conv2d(image, kernel, padding=(0, len(self.taps) // 2), groups=len(kernel))
+        return states + self.mix(blurred.permute(0, 2, 3, 1).squeeze(1))
 
 
 class ShortlistVocabulary(nn.Module):
@@ -82,5 +110,9 @@ def quantise(network: nn.Module) -> None:
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):
                 setattr(parent, name, RowScaledInt8Linear(child) if name == "fc2" else Int8Linear(child))
+            elif isinstance(child, nn.Conv1d) and child.stride == (2,):
+                setattr(parent, name, Int8Downsampler(child))
+            elif isinstance(child, ConvBlock):
+                setattr(parent, name, WholeClipBlock(child))
             elif isinstance(child, Vocabulary):
                 setattr(parent, name, ShortlistVocabulary(child))

@@ -1,9 +1,9 @@
-"""Exporting each Whisper size as a pair of graphs without weights: `python -m export.whisper [SIZE...]`."""
+"""Exporting each Whisper size as graphs without weights: `python -m export.whisper [SIZE...]`."""
 
 import json
 import tempfile
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -13,93 +13,47 @@ import torch
 import typer
 from torch import Tensor, nn
 
-from asr.audio.pcm import to_samples
+from asr.audio.pcm import Floats, to_samples
 from asr.ctc.head import Head
 from asr.files import atomic
 from asr.models.architecture import (
     GRAPH_VOCABULARY,
-    HEAD_WIDTH,
+    SATURATION_GRAPH,
     SIZES,
     Architecture,
     Precision,
     graph_archive,
 )
-from asr.models.weights import LAYOUT_FILE, SATURATION_GRAPH, WEIGHTS_FILE, safe_weight_bits, unpack
-from asr.recognizer.graphs import WhisperGraphs
+from asr.models.weights import LAYOUT_FILE, WEIGHTS_FILE, safe_weight_bits, unpack
+from asr.recognizer.graphs import Branch, WhisperGraphs
 from asr.recognizer.padding import Padding
-from asr.runtime import NEXT, ONE_THREAD
+from asr.runtime import ONE_THREAD
 from asr.terminal import run_script
 from export.graphs import require_close, serialise, tidy, trace
+from export.parts import Networks, trace_parts
 from export.quantised import Int8Linear, quantise
 from training.networks.ctc import CtcHead
-from training.networks.whisper import KeysValues, Whisper
+from training.networks.whisper import Whisper
 
 _PAGE_BYTES = 4096
-_TOLERANCE = {Precision.FLOAT32: 1e-3, Precision.INT8: 0.15}
-
-
-class _Part(nn.Module):
-    """Holds the networks directly, so that traced weights keep the checkpoint's names."""
-
-    def __init__(self, network: Whisper, head: CtcHead) -> None:
-        super().__init__()
-        self.encoder, self.decoder, self.head = network.encoder, network.decoder, head
-
-
-class _EncoderGraph(_Part):
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return self.encoder(*inputs)
-
-
-class _MemoryGraph(_Part):
-    def forward(self, *inputs: Tensor) -> list[Tensor]:
-        return _flatten(self.decoder.remember(*inputs))
-
-
-class _SoundsGraph(_Part):
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return self.head.sounds(self.head.stem(*inputs))
-
-
-class _SpellingGraph(_Part):
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return self.head.spelling(*inputs)[1]
-
-
-class _DecoderGraph(_Part):
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        tokens, scored, heads, bias, *memory = inputs
-        pairs = [KeysValues(*memory[at : at + 2]) for at in range(0, len(memory), 2)]
-        states, past, attention = self.decoder(tokens, pairs[: len(pairs) // 2], bias, pairs[len(pairs) // 2 :])
-        log_probs = self.decoder.embed_tokens.logits(states.index_select(1, scored)).log_softmax(dim=2)
-        return (
-            log_probs,
-            attention.index_select(1, heads).mean(dim=1).index_select(1, scored),
-            *_flatten(past),
-        )
+_TOLERANCE = {Precision.FLOAT32: 1e-3, Precision.FLOAT16: 0.01, Precision.INT8: 0.15}
+_REFERENCE_SIZES = ("tiny", "base")
 
 
 def export(architecture: Architecture, precision: Precision, archive: Path) -> None:
     """Write the archive that `asr.models.weights.unpack` fills."""
     with torch.device("meta"):
         network, head = Whisper(architecture), CtcHead(architecture.width)
-        whole = _Part(network, head)
+        whole = Networks(network, head)
         if precision == Precision.INT8:
             quantise(whole)
+    if precision == Precision.FLOAT16:  # The spectrogram and the head stay in single precision.
+        for parameter in network.parameters():
+            parameter.data = parameter.data.half()
     # Uninitialised memory is never touched, so even the largest size takes no room.
     empty = {name: torch.empty_like(weight, device="cpu") for name, weight in whole.state_dict().items()}
     whole.load_state_dict(empty, assign=True)
-    states, features = (torch.zeros(1, 70, width) for width in (architecture.width, head.stem[1].bias.shape[0]))
-    memory = list(_memory("audio", network, 1, 70))
-    graphs = {
-        "encoder.onnx": _trace_encoder(network, head),
-        "memory.onnx": trace(_MemoryGraph(network, head), {"states": states}, memory, {"states": [1]}),
-        "decoder.onnx": _trace_decoder(network, head),
-        "sounds.onnx": trace(
-            _SoundsGraph(network, head), {"states": states}, ["features", "phonemes"], {"states": [1]}
-        ),
-        "spelling.onnx": trace(_SpellingGraph(network, head), {"features": features}, ["letters"], {"features": [1]}),
-    }
+    graphs = trace_parts(network, head)
     layout = _lay_out(empty)
     files = {name: serialise(_without_weights(graph, layout)) for name, graph in graphs.items()}
     with zipfile.ZipFile(archive, "w") as zipped:
@@ -121,7 +75,7 @@ def check(archive: Path, network: Whisper, precision: Precision) -> None:
     log_probs = network.decoder.embed_tokens.logits(states)[..., :GRAPH_VOCABULARY].log_softmax(dim=2)
 
     head = CtcHead(network.architecture.width).eval()
-    weights = _Part(network, head).state_dict()
+    weights = Networks(network, head).state_dict()
     with tempfile.TemporaryDirectory() as folder:
         unpack(archive, Path(folder), lambda name: weights[name].numpy(), safe_weight_bits(), with_head=True)
         graphs = WhisperGraphs(Path(folder), heads, ONE_THREAD)
@@ -129,15 +83,22 @@ def check(archive: Path, network: Whisper, precision: Precision) -> None:
         runnable = Head(Path(folder), ONE_THREAD)
         sounds = runnable.sound(audio.numpy())
         spelt = runnable.spell(sounds)
-        prompt = graphs.decode(encoded, tokens[:, :-1], scored=range(4))
-        step = graphs.decode(encoded, tokens[:, -1:], scored=[0], past=prompt.past)
-    exported = np.concatenate([prompt.log_probs, step.log_probs], axis=1)
+        prompt = graphs.decode(encoded, [Branch(row[:-1].tolist()) for row in tokens])
+        # The hypotheses swap places, as they may in a beam.
+        branches = [Branch(row[-1:].tolist(), trail) for row, trail in zip(tokens, prompt.trails, strict=True)]
+        step = graphs.decode(encoded, branches[::-1], prompt.cache)
+
+    def in_order(first: Floats, last: Floats) -> Floats:
+        return np.concatenate([first.reshape(len(tokens), -1, first.shape[1]), last[::-1, None]], axis=1)
+
+    exported = in_order(prompt.log_probs, step.log_probs)
     tolerance = _TOLERANCE[precision]
-    require_close("encoder", encoded.norms, norms, tolerance)
+    require_close("encoder", encoded.states, audio, tolerance)
+    require_close("norms", encoded.norms, norms, tolerance)
     for name, got, wanted in zip(("letters", "phonemes"), (spelt, sounds.phonemes), head(audio), strict=True):
         require_close(name, got - got.mean(), wanted[0] - wanted.mean(), tolerance)
     require_close("decoder", exported - exported.mean(), log_probs - log_probs.mean(), tolerance)
-    exported = np.concatenate([prompt.attention, step.attention], axis=1)
+    exported = in_order(prompt.attention, step.attention)
     require_close("attention", exported, attention[:, heads].mean(dim=1), tolerance)
 
 
@@ -168,51 +129,12 @@ def export_saturation_graph() -> bytes:
     return serialise(tidy(trace(layer, {"ones": torch.ones(4, 64)}, ["means"])))
 
 
-def _flatten(memory: Iterable[KeysValues]) -> list[Tensor]:
-    return [tensor for pair in memory for tensor in pair]
-
-
-def _memory(prefix: str, network: Whisper, batch: int, length: int) -> dict[str, Tensor]:
-    heads = network.architecture.heads
-    return {
-        f"{prefix}_{kind}_{layer}": torch.zeros(batch, heads, *shape)
-        for layer in range(network.architecture.decoder_layers)
-        for kind, shape in (("keys", (HEAD_WIDTH, length)), ("values", (length, HEAD_WIDTH)))
-    }
-
-
-def _trace_encoder(network: Whisper, head: CtcHead) -> ir.Model:
-    inputs = {
-        "samples": torch.zeros(1, 16_000),
-        "positions": torch.arange(70),
-        "sources": torch.zeros(70, dtype=torch.int64),
-        "bias": torch.zeros(70),
-    }
-    varying = {name: [tensor.ndim - 1] for name, tensor in inputs.items()}
-    return trace(_EncoderGraph(network, head), inputs, ["states", "norms"], varying)
-
-
-def _trace_decoder(network: Whisper, head: CtcHead) -> ir.Model:
-    audio, past = _memory("audio", network, 1, 70), _memory("past", network, 2, 5)
-    inputs = {
-        "tokens": torch.zeros(2, 3, dtype=torch.int64),
-        "scored": torch.zeros(4, dtype=torch.int64),
-        "heads": torch.zeros(7, dtype=torch.int64),
-        "bias": torch.zeros(70),
-    }
-    varying: dict[str, Sequence[int]] = {name: range(tensor.ndim) for name, tensor in inputs.items()}
-    varying |= {name: [3 if "keys" in name else 2] for name in audio}
-    varying |= {name: [0, 3 if "keys" in name else 2] for name in past}
-    outputs = ["log_probs", "attention", *(NEXT + name for name in past)]
-    return trace(_DecoderGraph(network, head), inputs | audio | past, outputs, varying)
-
-
 def _lay_out(weights: Mapping[str, Tensor]) -> dict[str, dict[str, object]]:
     """Give each weight a page-aligned place in the weights file, so that onnxruntime can map it."""
     layout: dict[str, dict[str, object]] = {}
     offset = 0
     for name, weight in weights.items():
-        layout[name] = {"offset": offset, "shape": list(weight.shape)}
+        layout[name] = {"offset": offset, "shape": list(weight.shape), "dtype": str(weight.numpy().dtype)}
         offset += -(-weight.nbytes // _PAGE_BYTES) * _PAGE_BYTES
     return layout
 
@@ -239,6 +161,10 @@ def _without_weights(model: ir.Model, layout: Mapping[str, Mapping[str, object]]
     return model
 
 
+def shipped_precisions(size: str) -> list[Precision]:
+    return [each for each in Precision if each != Precision.FLOAT32 or size in _REFERENCE_SIZES]
+
+
 def main(
     sizes: Annotated[list[str] | None, typer.Argument(help="All sizes if none is named.")] = None,
 ) -> None:
@@ -247,7 +173,7 @@ def main(
         path.write_bytes(export_saturation_graph())
     for size in sizes or SIZES:
         network = random_network(SIZES[size])
-        for precision in Precision:
+        for precision in shipped_precisions(size):
             with atomic(graph_archive(size, precision)) as archive:
                 export(SIZES[size], precision, archive)
                 check(archive, network, precision)

@@ -1,10 +1,9 @@
 """`asr devices`."""
 
-from importlib.metadata import packages_distributions
-
 from asr.audio import microphone
 from asr.errors import AuricleError
-from asr.models.weights import SATURATION_GRAPH, safe_weight_bits
+from asr.models.architecture import SATURATION_GRAPH
+from asr.models.weights import safe_weight_bits
 from asr.runtime import Device, Graph, Hardware, usable_cores
 
 
@@ -13,6 +12,8 @@ def devices() -> None:
 
     Example: asr devices
     """
+    from importlib.metadata import packages_distributions
+
     import onnxruntime  # Only after asr.runtime has turned its telemetry off.
 
     packages = sorted(set(packages_distributions().get("onnxruntime", [])))

@@ -12,7 +12,9 @@ from asr import terminal
 from asr.cli.options import (
     AlphaOption,
     BeamSizeOption,
+    DecoderOption,
     DeviceOption,
+    HotwordsOption,
     LanguageOption,
     TaskOption,
     ThreadsOption,
@@ -21,7 +23,7 @@ from asr.errors import AuricleError
 from asr.files import atomic
 from asr.progress import track
 from asr.recognizer.languages import AUTO
-from asr.recognizer.options import Options
+from asr.recognizer.options import Decoding, Options
 from asr.recognizer.recognizer import load
 from asr.recognizer.tokens import Task
 from asr.runtime import Device
@@ -40,6 +42,8 @@ def evaluate(
     task: TaskOption = Task.TRANSCRIBE,
     beam_size: BeamSizeOption = Options.beam_size,
     alpha: AlphaOption = Options.alpha,
+    decoder: DecoderOption = Decoding.AUTO,
+    hotwords: HotwordsOption = "",
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every wrong output.")] = False,
     report: Annotated[Path | None, Option(help="Also write an HTML page of the worst cases.")] = None,
     threads: ThreadsOption = None,
@@ -57,7 +61,7 @@ def evaluate(
     from asr.evaluation.text import by_source, evaluate_text
     from asr.tables import read_pairs
 
-    options = Options(language, task, beam_size, alpha)
+    options = Options(language, task, beam_size, alpha, decoder=decoder, hotwords=hotwords)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise AuricleError(f"{report}: --report takes the name of an .html file to write")
     faults: list[AuricleError] = []

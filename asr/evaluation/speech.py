@@ -10,7 +10,7 @@ from asr.corpora import Recording
 from asr.evaluation.cases import AttentionMap, Case, Verdict
 from asr.evaluation.spelling import Spelling
 from asr.metrics import normalise, plain
-from asr.recognizer.options import Options
+from asr.recognizer.options import Decoding, Options
 from asr.recognizer.reading import Reading
 from asr.recognizer.recognizer import Recognizer, to_passage
 from asr.recognizer.timing import POSITION_S
@@ -51,7 +51,13 @@ def _judge(readings: Sequence[Reading], reference: str, language: str) -> Verdic
     for reading, chosen, wanted in zip(readings, written, _share_out(reference, written, language), strict=True):
         if plain(chosen) != wanted:
             search = reading.options.search
-            spelling = Spelling(reading.decoder, reading.model.tokens, wanted)
+            # A reference may be longer than the search would have let its own text grow.
+            room = (
+                reading.decoder.max_tokens
+                if reading.decoding == Decoding.CTC
+                else reading.attention_decoder.token_limit
+            )
+            spelling = Spelling(reading.decoder, reading.vocabulary, wanted, room)
             spelt = Search(_SPELLING_BEAM_SIZE, search.alpha).run(spelling)
             if not spelt or not spelt[0].finished:
                 return Verdict(None, search.score(reading.best))

@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.metrics import close_up, plain
-from asr.recognizer.model import WindowDecoder
-from asr.recognizer.tokens import Tokens
-from asr.search import Indices, Step
+from asr.search import Decoder, Indices, Step, Vocabulary
 
 _MAX_MARKS_IN_A_ROW = 2
 _LONGEST_TOKEN_BYTES = 32
@@ -27,12 +25,12 @@ class _Place(NamedTuple):
 class Spelling:
     """An `asr.search.Decoder` that can write only the given words, in any case, with any punctuation."""
 
-    def __init__(self, decoder: WindowDecoder, tokens: Tokens, words: str) -> None:
+    def __init__(self, decoder: Decoder, tokens: Vocabulary, words: str, max_tokens: int) -> None:
         self._decoder = decoder
         self._text = f" {close_up(plain(words))}".rstrip().encode()
         self._forms, self._marks = _token_forms(tokens)
         self._moves: list[dict[int, _Place]] = []
-        self.end, self.max_tokens = decoder.end, decoder.token_limit
+        self.end, self.max_tokens = decoder.end, max_tokens
 
     def start(self) -> Step:
         return self._restrict(self._decoder.start(), [_Place(0, 0)])
@@ -65,7 +63,7 @@ class Spelling:
 
 
 @cache
-def _token_forms(tokens: Tokens) -> tuple[dict[bytes, list[int]], list[int]]:
+def _token_forms(tokens: Vocabulary) -> tuple[dict[bytes, list[int]], list[int]]:
     """The tokens that write each run of lower-case bytes, and those that write only punctuation."""
     forms: dict[bytes, list[int]] = {}
     marks = []

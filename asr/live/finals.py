@@ -3,9 +3,10 @@
 from copy import copy
 from typing import NamedTuple
 
-from asr.recognizer.languages import LanguageRouter, Models
+from asr.recognizer.languages import Models
 from asr.recognizer.options import Options
-from asr.recognizer.reading import read_soundly
+from asr.recognizer.pieces import pieces
+from asr.recognizer.router import LanguageRouter
 from asr.segmenter.segmenter import Utterance
 from asr.text.dates import with_iso_dates
 from asr.transcript import Word
@@ -28,7 +29,7 @@ class FinalReader:
         span = utterance.first_step, len(utterance.samples)
         if span != self._prepared.span:
             router, words = copy(self._router), []
-            for reading in read_soundly(utterance, router.read):
+            for reading in router.readings(list(pieces(utterance))):
                 words += with_iso_dates(reading.words) if self._options.iso_dates else reading.words
                 self.language = reading.language
             self._prepared = _Prepared(span, words, router)

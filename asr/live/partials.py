@@ -3,15 +3,11 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from asr.audio.pcm import SAMPLE_RATE, STEP_S
-from asr.ctc.alphabet import BLANK, LETTERS
-from asr.recognizer.languages import LanguageRouter, Models
-from asr.recognizer.model import Model
+from asr.recognizer.evidence import is_invented
+from asr.recognizer.languages import Models
 from asr.recognizer.options import Options
-from asr.recognizer.timing import POSITION_S
-from asr.recognizer.tokens import ENGLISH, Task
+from asr.recognizer.router import LanguageRouter
 from asr.segmenter.segmenter import Utterance
 from asr.transcript import Word
 
@@ -21,6 +17,9 @@ _SETTLED_AFTER_S = 1.2
 _CONTEXT_S = 0.8
 # What a slow machine had no time for is left to the final.
 _MAX_TAIL_S = 8.0
+# A word this near the end of the audio is shown only if it is this likely.
+_EDGE_S = 0.3
+_SURE = 0.4
 
 
 class Draft:
@@ -48,28 +47,15 @@ class Draft:
 
 
 def glance(models: Models, options: Options, language: str | None, tail: Utterance) -> list[Word]:
-    """The cheapest reading there is: the CTC head's for English, else a greedy one by attention."""
-    if language == ENGLISH and options.task == Task.TRANSCRIBE and (model := models.get(english=True)).has_head:
-        return _spelt(model, tail)
+    """A greedy reading of audio that is cut off at both ends."""
     if not len(tail.voiced):
         return []
-    reading = LanguageRouter(models, Options(language, options.task)).read(tail)
-    if reading.is_invented:
-        return []
-    # The audio was cut in mid-sentence, so its punctuation means nothing.
-    return [replace(word, word=re.sub(r"\W+$", "", word.word)) for word in reading.words]
-
-
-def _spelt(model: Model, tail: Utterance) -> list[Word]:
-    log_probs = model.spell(model.encode(tail.samples))
-    best = log_probs.argmax(axis=1)
-    positions = np.flatnonzero((best != BLANK) & (np.diff(best, prepend=BLANK) != 0))
-    words = []
-    for word in re.finditer(r"\S+", "".join(LETTERS[letter] for letter in best[positions])):
-        at = positions[word.start() : word.end()]
-        start_s, end_s = (round(tail.start_s + int(position) * POSITION_S, 2) for position in (at[0], at[-1] + 1))
-        words.append(Word(f" {word[0]}", start_s, end_s, float(np.exp(log_probs[at, best[at]].mean()))))
-    return words
+    reading = LanguageRouter(models, Options(language, options.task, hotwords=options.hotwords)).read(tail)
+    words = [] if is_invented(reading) else list(reading.words)
+    # The decoder guesses at a word that it has half heard, and ends the sentence wherever the audio ends.
+    while words and words[-1].probability < _SURE and words[-1].end > _end_s(tail) - _EDGE_S:
+        words.pop()
+    return [replace(word, word=re.sub(r"\W+$", "", word.word)) for word in words]
 
 
 def _end_s(utterance: Utterance) -> float:

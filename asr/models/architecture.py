@@ -16,11 +16,14 @@ HEAD_WIDTH = 64
 GRAPH_VOCABULARY = 51_864
 
 GRAPHS = Path(__file__).with_name("graphs")
+# A tiny graph with which to try out a device.
+SATURATION_GRAPH = GRAPHS / "saturation.onnx"
 
 
 class Precision(StrEnum):
-    INT8 = "int8"
-    FLOAT32 = "float32"
+    INT8 = "int8"  # for the CPU
+    FLOAT16 = "float16"  # for CUDA
+    FLOAT32 = "float32"  # the reference, which ships only for the two smallest sizes
 
 
 @dataclass(frozen=True)

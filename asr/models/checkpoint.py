@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which fine-tuned weights are often saved)
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
@@ -105,6 +104,8 @@ def read_tensor(files: Sequence[Path], name: str) -> Floats:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[Any]:
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which fine-tuned weights are often saved)
+
     try:
         with safe_open(path, "numpy") as file:
             yield file

@@ -22,6 +22,8 @@ from asr.models.weights import HEAD_PREFIX, safe_weight_bits, unpack
 
 CACHE_VARIABLE = "AURICLE_CACHE"
 DESCRIPTION_FILE = "model.json"
+# A checkpoint's folder may say what padding it was trained with; otherwise that is measured, and kept in the entry.
+SINKS_FILE = "sinks.json"
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,8 @@ def _build(checkpoint: Checkpoint, source: str, recipe: _Recipe, folder: Path) -
 
     unpack(recipe.graphs, folder, tensor, safe_weight_bits(), with_head=bool(recipe.head))
     shutil.copyfile(checkpoint.folder / "tokenizer.json", folder / "tokenizer.json")
+    if (checkpoint.folder / SINKS_FILE).exists():
+        shutil.copyfile(checkpoint.folder / SINKS_FILE, folder / SINKS_FILE)
     generation, architecture = checkpoint.settings("generation_config.json"), checkpoint.architecture()
     layers, heads = architecture.decoder_layers, architecture.heads
     upper_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
-from asr.models.architecture import GRAPH_VOCABULARY, GRAPHS
+from asr.models.architecture import GRAPH_VOCABULARY, SATURATION_GRAPH
 from asr.runtime import Graph
 
 WEIGHTS_FILE = "weights.bin"
 LAYOUT_FILE = "layout.json"
-SATURATION_GRAPH = GRAPHS / "saturation.onnx"
 INT4_BLOCK = 128
 # The CTC head's weights are named with this before them.
 HEAD_PREFIX = "head."
@@ -55,11 +54,13 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
             if list(array.shape) != place["shape"]:
                 raise AuricleError(f"the checkpoint's {name} has shape {array.shape}, not {place['shape']}")
             file.seek(place["offset"])
-            file.write(np.ascontiguousarray(array).data)
+            file.write(np.ascontiguousarray(array, place["dtype"]).data)
 
 
 def _int8_forms(weight: Floats, bits: int) -> dict[str, NDArray[Any]]:
-    """Symmetric integers, (inputs, outputs), with a scale for each output."""
+    """Symmetric integers, (inputs, outputs), with a scale for each output. A convolution's inputs go tap by tap."""
+    if weight.ndim == 3:
+        weight = weight.swapaxes(1, 2).reshape(len(weight), -1)
     scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / (2 ** (bits - 1) - 1)
     return {"int8": np.rint(weight / scale[:, None]).astype(np.int8).T, "int8_scale": scale}
 

@@ -1,5 +1,6 @@
 """What a caller can ask of a transcription."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,6 +11,7 @@ from asr.search import Search
 
 
 class Decoding(StrEnum):
+    AUTO = "auto"  # joint for a word or two, and attention for anything longer
     ATTENTION = "attention"
     CTC = "ctc"
     JOINT = "joint"
@@ -22,7 +24,7 @@ class Options:
     beam_size: int = Search.beam_size
     alpha: float = Search.alpha
     iso_dates: bool = False
-    decoder: Decoding | str = Decoding.ATTENTION
+    decoder: Decoding | str = Decoding.AUTO
     hotwords: Sequence[str] | str = ()  # rare names to favour; one string is split at its commas
     prompt: str = ""  # text that poses as what was said before
 
@@ -31,7 +33,16 @@ class Options:
             raise AuricleError(f"the task must be {' or '.join(Task)}, not {self.task!r}")
         if self.language:  # "zh-CN" and "EN_us" name languages too.
             object.__setattr__(self, "language", self.language.lower().replace("_", "-").partition("-")[0])
+        if self.decoder not in tuple(Decoding):
+            raise AuricleError(f"the decoder must be one of {', '.join(Decoding)}, not {self.decoder!r}")
+        names = re.split("[,，、\n]", self.hotwords) if isinstance(self.hotwords, str) else self.hotwords
+        object.__setattr__(self, "hotwords", tuple(dict.fromkeys(filter(None, map(str.strip, names)))))
         _ = self.search
+
+    @property
+    def context(self) -> str:
+        """What the decoder is told came before the clip."""
+        return " ".join(filter(None, [self.prompt.strip(), ", ".join(self.hotwords)]))
 
     @property
     def search(self) -> Search:

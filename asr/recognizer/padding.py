@@ -14,8 +14,6 @@ from asr.audio.pcm import Floats, Samples
 from asr.models.architecture import POSITION_SAMPLES, POSITIONS
 from asr.search import Indices
 
-_REAL_PADDING_POSITIONS = 25
-_SAMPLED_POSITIONS = 32
 # The CTC head may finish spelling a last word this far into the padding.
 _SPELLING_POSITIONS = 5
 
@@ -23,6 +21,15 @@ _SPELLING_POSITIONS = 5
 def heard_positions(samples: int) -> int:
     """How many of the first positions the CTC head reads, for a clip of this length."""
     return min(-(-samples // POSITION_SAMPLES) + _SPELLING_POSITIONS, POSITIONS)
+
+
+class _Density(NamedTuple):
+    real: int  # positions of true padding after the clip
+    sampled: int  # positions that stand for the rest
+    sinks_in_one: int  # neighbouring sinks that one stands for
+
+
+_ORDINARY, _LEAN = _Density(25, 32, 1), _Density(8, 10, 3)
 
 
 class PaddedClip(NamedTuple):
@@ -39,19 +46,30 @@ class Padding:
     """One checkpoint's way of padding. `sinks=None` encodes the whole window, as Whisper was trained."""
 
     sinks: tuple[int, ...] | None = None
+    lean: bool = False  # a third as much, for weights that are known to bear it
 
     def lay_out(self, samples: Samples) -> PaddedClip:
-        real = min(-(-len(samples) // POSITION_SAMPLES) + _REAL_PADDING_POSITIONS, POSITIONS)
+        density = _LEAN if self.lean else _ORDINARY
+        real = min(-(-len(samples) // POSITION_SAMPLES) + density.real, POSITIONS)
         padded = np.zeros((1, real * POSITION_SAMPLES), np.float32)
         padded[0, : len(samples)] = samples
         stands_for = np.ones(POSITIONS, np.float32)
         if self.sinks is not None:
-            plain = np.setdiff1d(np.arange(real, POSITIONS), self.sinks, assume_unique=True)
-            edges = np.unique(np.linspace(0, len(plain), _SAMPLED_POSITIONS + 1).astype(int))
-            stands_for[plain] = 0
-            stands_for[plain[(edges[:-1] + edges[1:]) // 2]] = np.diff(edges)
+            is_sink = np.zeros(POSITIONS, bool)
+            is_sink[list(self.sinks)] = True
+            sinks, plain = (real + np.flatnonzero(kind[real:]) for kind in (is_sink, ~is_sink))
+            _sample(stands_for, plain, density.sampled)
+            for run in np.split(sinks, np.flatnonzero(np.diff(sinks) > 1) + 1) if density.sinks_in_one > 1 else ():
+                _sample(stands_for, run, -(-len(run) // density.sinks_in_one))
         positions = np.flatnonzero(stands_for)
         # All padding looks alike to the convolutions, except the window's last position, which sees its edge.
         sources = np.minimum(positions, real - 2)
         sources[positions == POSITIONS - 1] = real - 1
         return PaddedClip(padded, positions, sources, np.log(stands_for[positions]))
+
+
+def _sample(stands_for: Floats, positions: Indices, count: int) -> None:
+    """Let `count` evenly spaced positions stand for them all."""
+    edges = np.unique(np.arange(count + 1) * len(positions) // max(count, 1))
+    stands_for[positions] = 0
+    stands_for[positions[(edges[:-1] + edges[1:]) // 2]] = np.diff(edges)

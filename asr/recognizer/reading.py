@@ -1,25 +1,31 @@
-"""Decoding one utterance, with the guards against Whisper's habits: looping, stopping early, and inventing."""
+"""One utterance as one model reads it. Each part is worked out only when it is first asked for."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats
-from asr.recognizer.model import Model, Window, WindowDecoder
-from asr.recognizer.options import Options
-from asr.recognizer.timing import group_words, speech_attention, timed_words
+from asr.audio.pcm import Floats
+from asr.ctc.alignment import Span, align
+from asr.ctc.alphabet import Letters
+from asr.ctc.joint import JointDecoder
+from asr.ctc.path import BestPath
+from asr.ctc.prefixes import PrefixDecoder
+from asr.recognizer.decoder import Draft, WindowDecoder
+from asr.recognizer.drafts import HeadDraft
+from asr.recognizer.hotwords import Favouring
+from asr.recognizer.model import Model, Window
+from asr.recognizer.options import Decoding, Options
+from asr.recognizer.timing import WordTokens, attended_words, group_words, speech_attention, spelt_words
 from asr.recognizer.tokens import ENGLISH, Task
-from asr.search import Hypothesis
+from asr.search import Decoder, Hypothesis, Vocabulary
 from asr.segmenter.segmenter import Utterance
 from asr.transcript import Word
 
-_SUREST_STEPS = 5
-# The segmenter's sureness, and the doubt that is allowed with it.
-_DOUBT_ALLOWED = (0.4, 0.97, 0.995), (0.5, 0.6, 1.0)
-_MIN_SPLIT_STEPS = round(4 / STEP_S)
-_MAX_UNREAD_STEPS = round(2 / STEP_S)
+_LETTERS = Letters()
+# The head is much the weaker speller, but in a word or two the decoder has no context, and makes some up.
+_HEAD_WEIGHT, _BRIEF_HEAD_WEIGHT = 0.12, 0.3
+_BRIEF_S = 1.6
 
 
 @dataclass(frozen=True)
@@ -30,90 +36,101 @@ class Reading:
     model: Model
     language: str  # the one spoken
     options: Options
-    decoder: WindowDecoder
-    hypotheses: list[Hypothesis]
+    window: Window
+    draft: Draft | None = None  # a better guess at the text than the head's
+
+    @property
+    def written_language(self) -> str:
+        return ENGLISH if self.options.task == Task.TRANSLATE else self.language
+
+    @cached_property
+    def heard(self) -> BestPath | None:
+        """What the CTC head spells, if there is one and this is English."""
+        return BestPath.through(self.window.letters) if self.model.has_head and self.language == ENGLISH else None
+
+    @property
+    def decoding(self) -> Decoding:
+        if self.heard and self.options.decoder == Decoding.AUTO:
+            return Decoding.JOINT if self._is_brief else Decoding.ATTENTION
+        return Decoding(self.options.decoder) if self.heard else Decoding.ATTENTION
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return _LETTERS if self.decoding == Decoding.CTC else self.model.tokens
+
+    @cached_property
+    def attention_decoder(self) -> WindowDecoder:
+        tokens, options = self.model.tokens, self.options
+        draft = self.draft or (HeadDraft(tokens, self.heard) if self.heard else None)
+        prompt = tokens.prompt(self.language, Task(options.task), options.context)
+        return self.model.decoder(self.window, prompt, draft if options.beam_size == 1 else None)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """What the search follows."""
+        decoder = PrefixDecoder(self.window.letters) if self.decoding == Decoding.CTC else self.attention_decoder
+        if self.decoding == Decoding.JOINT:
+            weight = _BRIEF_HEAD_WEIGHT if self._is_brief else _HEAD_WEIGHT
+            return self._favouring(JointDecoder(decoder, self.vocabulary, self.window.letters, weight))
+        return self._favouring(decoder)
+
+    @cached_property
+    def hypotheses(self) -> list[Hypothesis]:
+        if self.heard and self.decoding == Decoding.CTC and self.options.beam_size == 1 and not self.options.hotwords:
+            return [self.heard.hypothesis(len(self.window.letters))]
+        return self.options.search.run(self.decoder)
 
     @property
     def best(self) -> Hypothesis:
         return self.hypotheses[0]
 
     @property
-    def written_language(self) -> str:
-        return ENGLISH if self.options.task == Task.TRANSLATE else self.language
-
-    @property
     def mean_log_prob(self) -> float:
         return self.best.log_prob / len(self.best.log_probs)
 
+    @property
+    def plain(self) -> "Reading":
+        """The reading under the default decoder with no prompt to sway it, by which the audio itself is judged."""
+        return self._unswayed if self.options.decoder != Options.decoder or self.options.context else self
+
+    @cached_property
+    def spans(self) -> list[Span] | None:
+        """Where the head hears each word."""
+        return align(self.window.letters, [group.text for group in self._groups]) if self.heard else None
+
     @cached_property
     def words(self) -> list[Word]:
-        best = self.best if self.best.finished else _without_loop(self.best)
-        return timed_words(best, self.model.tokens, self.written_language, self.utterance)
+        if self.spans:
+            return spelt_words(self._groups, self._kept, self.spans, self.utterance)
+        return attended_words(self._groups, self._kept, self.utterance) if self._groups else []
 
     def attention(self) -> tuple[Floats, list[str]]:
         """Where each word was attending, (words, positions of 20 ms), and the words."""
-        weights = speech_attention(self.best, self.utterance)
-        groups = list(group_words(self.best.tokens, self.model.tokens, self.written_language))
-        rows = [weights[first : last_spoken + 1].mean(axis=0) for _, first, last_spoken, _ in groups]
-        return np.stack(rows), [text.strip() for text, *_ in groups]
+        weights = speech_attention(self._kept, self.utterance)
+        rows = [weights[group.first : group.last_spoken + 1].mean(axis=0) for group in self._groups]
+        return np.stack(rows), [group.text.strip() for group in self._groups]
 
     @property
-    def is_invented(self) -> bool:
-        """The surer the segmenter was of speech, the more Whisper must doubt it."""
-        sureness = np.sort(self.utterance.speech)[-_SUREST_STEPS:].mean()
-        return bool(self.decoder.doubt > np.interp(sureness, *_DOUBT_ALLOWED))
+    def _is_brief(self) -> bool:
+        return self.window.duration_s < _BRIEF_S
+
+    @cached_property
+    def _unswayed(self) -> "Reading":
+        return replace(self, options=Options(self.options.language, self.options.task))
+
+    @cached_property
+    def _kept(self) -> Hypothesis:
+        return self.best if self.best.finished else without_loop(self.best)
+
+    @cached_property
+    def _groups(self) -> list[WordTokens]:
+        return list(group_words(self._kept.tokens, self.vocabulary, self.written_language))
+
+    def _favouring(self, decoder: Decoder) -> Decoder:
+        return Favouring(decoder, self.vocabulary, self.options.hotwords) if self.options.hotwords else decoder
 
 
-def read(model: Model, utterance: Utterance, language: str, options: Options, window: Window | None = None) -> Reading:
-    prompt = model.tokens.prompt(language, Task(options.task))
-    decoder = model.decoder(window or model.encode(utterance.samples), prompt)
-    return Reading(utterance, model, language, options, decoder, options.search.run(decoder))
-
-
-def read_soundly(utterance: Utterance, reader: Callable[[Utterance], Reading]) -> Iterator[Reading]:
-    """One reading if it is sound; otherwise what reading the utterance in parts gives."""
-    reading = reader(utterance)
-    if reading.is_invented or not reading.words:
-        return
-    if cut := _place_to_cut(reading):
-        parts = [utterance.part(0, cut), utterance.part(cut)]
-    else:
-        yield reading
-        read_steps = _step_of(reading.words[-1].end, utterance)
-        stopped_early = read_steps and _follows_speech(reading) and _too_much_speech(utterance.part(read_steps))
-        parts = [utterance.part(read_steps)] if stopped_early else []
-    for part in parts:
-        if len(part.voiced):
-            yield from read_soundly(part, reader)
-
-
-def _place_to_cut(reading: Reading) -> int | None:
-    """Near the middle if the decoder looped; if it skipped some speech, before the word that is stretched over it."""
-    utterance = reading.utterance
-    steps = len(utterance.samples) // STEP_SAMPLES
-    if not reading.best.finished and steps >= _MIN_SPLIT_STEPS:
-        return utterance.quietest_step(steps // 4, steps * 3 // 4)
-    for word in reading.words if _follows_speech(reading) else ():
-        start, end = _step_of(word.start, utterance), min(_step_of(word.end, utterance), steps)
-        if _too_much_speech(utterance.part(start, end)):
-            return utterance.quietest_step(start, end)
-    return None
-
-
-def _follows_speech(reading: Reading) -> bool:
-    """A translation's words are not in the order of the speech, so their times prove nothing."""
-    return reading.written_language == reading.language
-
-
-def _too_much_speech(unread: Utterance) -> bool:
-    return len(unread.voiced) > _MAX_UNREAD_STEPS
-
-
-def _step_of(time_s: float, utterance: Utterance) -> int:
-    return max(round((time_s - utterance.start_s) / STEP_S), 0)
-
-
-def _without_loop(looping: Hypothesis) -> Hypothesis:
+def without_loop(looping: Hypothesis) -> Hypothesis:
     """Keep one turn of whatever the hypothesis ends up repeating."""
     tokens = np.array(looping.tokens)
     kept = len(tokens)

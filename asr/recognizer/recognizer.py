@@ -1,19 +1,23 @@
 """The recognizer that users hold: audio of any length in, passages out."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
 from asr.audio.files import AudioFile, AudioSource
 from asr.audio.pcm import Samples, as_samples
+from asr.errors import AuricleError
 from asr.live import END_SILENCE_S, Stream
 from asr.recognizer.cues import segments
-from asr.recognizer.languages import AUTO, LanguageRouter, Models
+from asr.recognizer.languages import AUTO, Models
 from asr.recognizer.options import Options
-from asr.recognizer.reading import Reading, read_soundly
+from asr.recognizer.pieces import pieces
+from asr.recognizer.reading import Reading
+from asr.recognizer.router import LanguageRouter
 from asr.runtime import Device, Hardware
-from asr.segmenter.segmenter import utterances
+from asr.segmenter.segmenter import Utterance, utterances
 from asr.text.dates import with_iso_dates
 from asr.transcript import Alternative, Passage, Transcript
 
@@ -45,7 +49,7 @@ class Recognizer:
     def readings(self, blocks: Iterable[Samples], options: Options = DEFAULTS) -> Iterator[Reading]:
         """The searches behind the passages, for diagnostics."""
         router = LanguageRouter(self.models, options)
-        return (reading for utterance in utterances(blocks) for reading in read_soundly(utterance, router.read))
+        return chain.from_iterable(map(router.readings, _batches(blocks, self.models.batch_windows)))
 
 
 def load(model: str = AUTO, *, threads: int | None = None, device: Device | str = Device.AUTO) -> Recognizer:
@@ -56,10 +60,25 @@ def load(model: str = AUTO, *, threads: int | None = None, device: Device | str 
 def to_passage(reading: Reading) -> Passage:
     words = with_iso_dates(reading.words) if reading.options.iso_dates else reading.words
     alternatives = (
-        Alternative(reading.model.tokens.decode(each.tokens).strip(), reading.options.search.score(each))
+        Alternative(reading.vocabulary.decode(each.tokens).strip(), reading.options.search.score(each))
         for each in reading.hypotheses
     )
     return Passage(reading.language, tuple(segments(words)), tuple(alternatives))
+
+
+def _batches(blocks: Iterable[Samples], size: int) -> Iterator[list[Utterance]]:
+    """If the audio breaks, what came before the break still comes out first."""
+    batch = []
+    try:
+        for piece in chain.from_iterable(map(pieces, utterances(blocks))):
+            batch.append(piece)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except AuricleError:
+        yield batch
+        raise
+    yield batch
 
 
 def _blocks(audio: Audio) -> Iterator[Samples]:

@@ -12,7 +12,7 @@ from asr.audio.files import read_audio
 from asr.audio.pcm import Floats, Samples, to_samples
 from asr.files import atomic
 from asr.models.architecture import POSITION_SAMPLES, POSITIONS, Precision
-from asr.models.store import prepare, writing_cache
+from asr.models.store import SINKS_FILE, prepare, writing_cache
 from asr.recognizer.model import Model, Window
 from asr.recognizer.padding import Padding
 from asr.runtime import Hardware
@@ -33,14 +33,14 @@ log = logging.getLogger(__name__)
 
 def precision_for(hardware: Hardware) -> Precision:
     """onnxruntime has no fast CUDA kernels for the integer graphs."""
-    return Precision.FLOAT32 if hardware.uses_cuda() else Precision.INT8
+    return Precision.FLOAT16 if hardware.uses_cuda() else Precision.INT8
 
 
 def load_model(name: str, hardware: Hardware, precision: Precision | None = None) -> Model:
     """Load a size, hub name or folder, with the sparsest padding that its weights allow."""
     folder = prepare(name, precision or precision_for(hardware))
     model = Model(folder, hardware)
-    measured = folder / "sinks.json"
+    measured = folder / SINKS_FILE
     if known := json.loads(KNOWN_SINKS.read_bytes()).get(model.digest):
         sinks = known["sinks"]
     elif measured.exists():
@@ -50,7 +50,7 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
         sinks = measure_padding(model).sinks
         with writing_cache(), atomic(measured) as path:
             path.write_text(json.dumps(sinks))
-    model.padding = Padding(None if sinks is None else tuple(sinks))
+    model.padding = Padding(None if sinks is None else tuple(sinks), lean=bool(known and known.get("lean")))
     return model
 
 

@@ -1,20 +1,33 @@
-"""Words and their times, read from where the decoder was attending as it wrote them."""
+"""Words and their times: where the CTC head hears them, or else where the decoder attended as it wrote them."""
 
 import codecs
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.audio.pcm import SAMPLE_RATE, STEP_S, Floats
+from asr.ctc.alignment import Span
 from asr.models.architecture import POSITION_SAMPLES
-from asr.recognizer.tokens import Tokens
-from asr.search import Hypothesis, Indices
+from asr.search import Hypothesis, Indices, Vocabulary
 from asr.segmenter.segmenter import Utterance
 from asr.transcript import Word
 
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "my", "km", "bo"})
 POSITION_S = POSITION_SAMPLES / SAMPLE_RATE
 _MAX_OVERHANG_S = 0.3
+# The head writes a word's first letter about this long after its sound begins.
+_LETTER_LAG_S = 0.06
+
+
+class WordTokens(NamedTuple):
+    """A word's text, and its first token, its last that is not punctuation, and its last."""
+
+    text: str
+    first: int
+    last_spoken: int
+    last: int
 
 
 def speech_attention(hypothesis: Hypothesis, utterance: Utterance) -> Floats:
@@ -22,20 +35,37 @@ def speech_attention(hypothesis: Hypothesis, utterance: Utterance) -> Floats:
     return np.stack(hypothesis.attention)[:, : -(-len(utterance.samples) // POSITION_SAMPLES)]
 
 
-def timed_words(hypothesis: Hypothesis, tokens: Tokens, language: str, utterance: Utterance) -> list[Word]:
+def spelt_words(
+    groups: Sequence[WordTokens], hypothesis: Hypothesis, spans: Sequence[Span], utterance: Utterance
+) -> list[Word]:
+    starts_s = [max(span.first * POSITION_S - _LETTER_LAG_S, 0) for span in spans]
+    return [
+        _word(group, hypothesis, utterance, start_s, min(span.end * POSITION_S + _MAX_OVERHANG_S, next_start_s))
+        for group, span, start_s, next_start_s in zip(groups, spans, starts_s, [*starts_s[1:], np.inf], strict=True)
+    ]
+
+
+def attended_words(groups: Sequence[WordTokens], hypothesis: Hypothesis, utterance: Utterance) -> list[Word]:
     edges_s = _token_edges(speech_attention(hypothesis, utterance)) * POSITION_S
-    duration_s, voiced_s = len(utterance.samples) / SAMPLE_RATE, utterance.voiced * STEP_S
     words = []
-    for text, first, last_spoken, last in group_words(hypothesis.tokens, tokens, language):
+    for group in groups:
         # Attention moves on to the punctuation while the word's last sound is still going.
-        next_start_s = edges_s[last + 1] if last + 1 < len(hypothesis.tokens) else duration_s
-        start_s, end_s = edges_s[first], min(edges_s[last_spoken + 1] + _MAX_OVERHANG_S, next_start_s)
-        # A pause belongs to no word, though attention must be somewhere during it.
-        if len(inside := voiced_s[(voiced_s + STEP_S > start_s) & (voiced_s < end_s)]):
-            start_s, end_s = max(start_s, inside[0]), min(end_s, inside[-1] + STEP_S)
-        start, end = (round(utterance.start_s + min(float(time), duration_s), 2) for time in (start_s, end_s))
-        words.append(Word(text, start, end, round(float(np.exp(hypothesis.log_probs[first : last + 1]).mean()), 4)))
+        next_start_s = edges_s[group.last + 1] if group.last + 1 < len(hypothesis.tokens) else np.inf
+        end_s = min(edges_s[group.last_spoken + 1] + _MAX_OVERHANG_S, next_start_s)
+        words.append(_word(group, hypothesis, utterance, edges_s[group.first], end_s))
     return words
+
+
+def _word(group: WordTokens, hypothesis: Hypothesis, utterance: Utterance, start_s: float, end_s: float) -> Word:
+    # A pause belongs to no word.
+    first, last = utterance.voiced.searchsorted([start_s // STEP_S, end_s / STEP_S])
+    if first < last:
+        start_s = max(start_s, utterance.voiced[first] * STEP_S)
+        end_s = min(end_s, (utterance.voiced[last - 1] + 1) * STEP_S)
+    duration_s = len(utterance.samples) / SAMPLE_RATE
+    start, end = (round(utterance.start_s + min(float(time), duration_s), 2) for time in (start_s, end_s))
+    log_probs = hypothesis.log_probs[group.first : group.last_spoken + 1]
+    return Word(group.text, start, end, round(math.exp(min(sum(log_probs), 0)), 4))
 
 
 def _token_edges(attention: Floats) -> Indices:
@@ -54,8 +84,7 @@ def _token_edges(attention: Floats) -> Indices:
     return np.array([0, *reversed(edges)])
 
 
-def group_words(ids: tuple[int, ...], tokens: Tokens, language: str) -> Iterator[tuple[str, int, int, int]]:
-    """Each word's text, and its first token, its last that is not punctuation, and its last."""
+def group_words(ids: Sequence[int], tokens: Vocabulary, language: str) -> Iterator[WordTokens]:
     utf8 = codecs.getincrementaldecoder("utf-8")("ignore")
     text, first, last_spoken, piece_first = "", 0, -1, 0
     for at, token in enumerate(ids):
@@ -64,10 +93,10 @@ def group_words(ids: tuple[int, ...], tokens: Tokens, language: str) -> Iterator
         spoken = any(letter.isalnum() for letter in piece)
         own_word = language in UNSPACED_LANGUAGES and spoken and not (piece + text[-1:]).isascii()
         if last_spoken >= first and (piece[0].isspace() or own_word):
-            yield text, first, last_spoken, piece_first - 1
+            yield WordTokens(text, first, last_spoken, piece_first - 1)
             text, first = "", piece_first
         text, last_spoken, piece_first = text + piece, at if spoken else last_spoken, at + 1
     if last_spoken >= first:
-        yield text, first, last_spoken, len(ids) - 1
+        yield WordTokens(text, first, last_spoken, len(ids) - 1)
     elif first:  # Punctuation that stands apart at the end, as French sets it.
-        yield text, first, len(ids) - 1, len(ids) - 1
+        yield WordTokens(text, first, len(ids) - 1, len(ids) - 1)

@@ -21,8 +21,17 @@ _DYNAMIC_RANGE_BELS = 8
 
 
 class KeysValues(NamedTuple):
-    keys: Tensor  # (B, H, D, length)
-    values: Tensor  # (B, H, length, D)
+    """Each is (B, H, length, D), but the audio's values, which are read at every step, are kept transposed."""
+
+    keys: Tensor
+    values: Tensor
+
+
+class Tree(NamedTuple):
+    """How tokens that are not one sequence follow each other."""
+
+    order: Tensor  # (T,): each token's place in its own sequence
+    visible: Tensor  # (T, past + T): 0 for the tokens of that sequence up to it, and minus infinity for the rest
 
 
 class Encoding(NamedTuple):
@@ -42,13 +51,16 @@ class Attention(nn.Module):
 
     def remember(self, states: Tensor) -> KeysValues:
         keys, values = self._split(self.k_proj(states)), self._split(self.v_proj(states))
-        return KeysValues(keys.permute(0, 2, 3, 1) * HEAD_WIDTH**-0.5, values.transpose(1, 2))
+        return KeysValues(keys.transpose(1, 2) * HEAD_WIDTH**-0.5, values.transpose(1, 2))
 
-    def forward(self, states: Tensor, memory: KeysValues, bias: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the new states and the attention weights, (B, H, T, length)."""
-        queries = self._split(self.q_proj(states)).transpose(1, 2)
-        weights = (queries @ memory.keys + bias).softmax(dim=-1)
-        return self.out_proj((weights @ memory.values).transpose(1, 2).flatten(2)), weights
+    def forward(self, states: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """Given transposed values, return the new states and the attention weights, (B, H, T, length).
+
+        The long memory is on the left of both products, as onnxruntime repacks whatever is on the right.
+        """
+        queries = self._split(self.q_proj(states)).permute(0, 2, 3, 1)
+        weights = ((keys @ queries).transpose(2, 3) + bias).softmax(dim=-1)
+        return self.out_proj((values @ weights.transpose(2, 3)).permute(0, 3, 1, 2).flatten(2)), weights
 
     def among(self, states: Tensor, bias: Tensor) -> Tensor:
         """Self-attention in one fused kernel, for when the weights are not wanted."""
@@ -90,9 +102,9 @@ class DecoderLayer(_Layer):
     ) -> tuple[Tensor, KeysValues, Tensor]:
         normal = self.self_attn_layer_norm(states)
         new = self.self_attn.remember(normal)
-        past = KeysValues(torch.cat([past.keys, new.keys], dim=3), torch.cat([past.values, new.values], dim=2))
-        states = states + self.self_attn(normal, past, causal)[0]
-        heard, weights = self.encoder_attn(self.encoder_attn_layer_norm(states), audio, bias)
+        past = KeysValues(torch.cat([past.keys, new.keys], dim=2), torch.cat([past.values, new.values], dim=2))
+        states = states + self.self_attn(normal, past.keys, past.values.transpose(2, 3), causal)[0]
+        heard, weights = self.encoder_attn(self.encoder_attn_layer_norm(states), *audio, bias)
         return self.feed_forward(states + heard), past, weights
 
 
@@ -120,11 +132,12 @@ class Encoder(nn.Module):
         Each takes its input from the position `sources` of the clip, and is attended to with `bias`.
         Returns the states, (B, P, width), and their norms before the last normalisation, (B, P).
         """
-        stem = functional.gelu(self.conv2(functional.gelu(self.conv1(self.features(samples)))))
+        features = self.features(samples).to(self.conv1.weight.dtype)
+        stem = functional.gelu(self.conv2(functional.gelu(self.conv1(features))))
         states = stem.transpose(1, 2).index_select(1, sources) + self.embed_positions(positions)
         for layer in self.layers:
             states = layer(states, bias)
-        return self.layer_norm(states), states.norm(dim=2)
+        return self.layer_norm(states), states.float().norm(dim=2)
 
     def encode(self, samples: Tensor, padding: Padding) -> Encoding:
         """Encode (B, samples) as the run time would."""
@@ -154,7 +167,8 @@ class Decoder(nn.Module):
 
     def remember(self, audio: Tensor) -> list[KeysValues]:
         """Each layer's keys and values for the encoder's states."""
-        return [layer.encoder_attn.remember(audio) for layer in self.layers if isinstance(layer, DecoderLayer)]
+        memory = (layer.encoder_attn.remember(audio) for layer in self.layers if isinstance(layer, DecoderLayer))
+        return [KeysValues(keys, values.transpose(2, 3)) for keys, values in memory]
 
     def forward(
         self,
@@ -162,6 +176,7 @@ class Decoder(nn.Module):
         audio: Sequence[KeysValues],
         bias: Tensor,
         past: Sequence[KeysValues] | None = None,
+        tree: Tree | None = None,
     ) -> tuple[Tensor, list[KeysValues], Tensor]:
         """Continue from `past` with (B, T) tokens.
 
@@ -169,15 +184,17 @@ class Decoder(nn.Module):
         the audio, (B, layers * H, T, P).
         """
         if past is None:
-            keys = audio[0].keys.new_zeros(len(tokens), audio[0].keys.shape[1], HEAD_WIDTH, 0)
-            past = [KeysValues(keys, keys.transpose(2, 3))] * len(audio)
-        before = past[0].keys.shape[3]
-        order = torch.arange(before + tokens.shape[1], device=tokens.device)
-        causal = torch.where(order > order[before:, None], -torch.inf, 0.0)
-        states = self.embed_tokens(tokens) + self.embed_positions(order[before:])
+            nothing = audio[0].keys.new_zeros(len(tokens), audio[0].keys.shape[1], 0, HEAD_WIDTH)
+            past = [KeysValues(nothing, nothing)] * len(audio)
+        if tree is None:
+            before = past[0].keys.shape[2]
+            order = torch.arange(before + tokens.shape[1], device=tokens.device)
+            causal = torch.where(order > order[before:, None], -torch.inf, 0.0)
+            tree = Tree(order[before:], causal.to(audio[0].keys.dtype))
+        states = self.embed_tokens(tokens) + self.embed_positions(tree.order)
         present, attention = [], []
         for layer, layer_past, layer_audio in zip(self.layers, past, audio, strict=True):
-            states, memory, weights = layer(states, layer_past, causal, layer_audio, bias)
+            states, memory, weights = layer(states, layer_past, tree.visible, layer_audio, bias)
             present.append(memory)
             attention.append(weights)
         return self.layer_norm(states), present, torch.cat(attention, dim=1)

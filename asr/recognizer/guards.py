@@ -1,0 +1,89 @@
+"""The guards against Whisper's habits: looping, skipping speech, stopping early, and inventing."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from asr.audio.pcm import STEP_S, STEP_SAMPLES
+from asr.ctc.path import BestPath
+from asr.models.architecture import POSITION_SAMPLES
+from asr.recognizer.evidence import is_invented
+from asr.recognizer.reading import Reading
+from asr.segmenter.segmenter import Utterance
+
+STEP_POSITIONS = STEP_SAMPLES // POSITION_SAMPLES
+
+_MIN_SPLIT_STEPS = round(4 / STEP_S)
+_MAX_UNREAD_STEPS = round(2 / STEP_S)
+# What the head may spell, with some sureness, beyond a word's own letters; and for each digit or sign in it.
+_MAX_UNREAD_LETTERS, _LETTERS_PER_SIGN = 14, 12
+_SURE_LETTER = -0.2
+_CUT_REACH_STEPS = round(0.4 / STEP_S)
+
+
+def read_soundly(reading: Reading, reader: Callable[[Utterance], Reading]) -> Iterator[Reading]:
+    """The reading if it is sound; otherwise what reading its utterance in parts gives."""
+    utterance = reading.utterance
+    if is_invented(reading):
+        return
+    if cut := _place_to_cut(reading):
+        parts = [utterance.part(0, cut), utterance.part(cut)]
+    elif not reading.words:
+        return
+    else:
+        yield reading
+        read_steps = _step_of(reading.words[-1].end, utterance)
+        stopped_early = read_steps and _follows_speech(reading) and _too_much_speech(utterance.part(read_steps))
+        parts = [utterance.part(read_steps)] if stopped_early else []
+    for part in parts:
+        if len(part.voiced):
+            yield from read_soundly(reader(part), reader)
+
+
+def pause_near(utterance: Utterance, position: int) -> int | None:
+    """The quietest step near a position of the encoder's, unless that is at an end of the utterance."""
+    step, steps = position // STEP_POSITIONS, len(utterance.samples) // STEP_SAMPLES
+    start, end = step - _CUT_REACH_STEPS, step + _CUT_REACH_STEPS
+    return utterance.quietest_step(start, end) if start > 0 and end < steps else None
+
+
+def _place_to_cut(reading: Reading) -> int | None:
+    """Near the middle if the decoder looped or gave up; if it skipped some speech, beside that speech."""
+    utterance = reading.utterance
+    steps = len(utterance.samples) // STEP_SAMPLES
+    if not (reading.best.finished and reading.words) and steps >= _MIN_SPLIT_STEPS:
+        return utterance.quietest_step(steps // 4, steps * 3 // 4)
+    if reading.heard and reading.spans:
+        return _beside_unread_letters(reading, reading.heard)
+    for word in reading.words if _follows_speech(reading) else ():
+        start, end = _step_of(word.start, utterance), min(_step_of(word.end, utterance), steps)
+        if _too_much_speech(utterance.part(start, end)):
+            return utterance.quietest_step(start, end)
+    return None
+
+
+def _beside_unread_letters(reading: Reading, heard: BestPath) -> int | None:
+    """Look for two words in a row, or the clip's opening, over which the head spells far more than was written."""
+    spans, sure = reading.spans or [], heard.positions[heard.log_probs > _SURE_LETTER]
+    signs = [sum(not each.isalpha() for each in word.word.strip(' .,?!"')) for word in reading.words]
+    edges = np.array([0, *(span.space for span in spans), len(reading.window.letters)])
+    written = [0, *(span.labels + _LETTERS_PER_SIGN * count for span, count in zip(spans, signs, strict=True))]
+    unread = np.diff(sure.searchsorted(edges)) - written
+    worst = int(unread.argmax())
+    if unread[worst] + max(unread[worst - 1] if worst else 0, *unread[worst + 1 : worst + 2], 0) <= _MAX_UNREAD_LETTERS:
+        return None
+    ends = (edges[1],) if worst == 0 else (spans[worst - 1].end, edges[worst + 1])
+    return next(filter(None, (pause_near(reading.utterance, int(position)) for position in ends)), None)
+
+
+def _follows_speech(reading: Reading) -> bool:
+    """A translation's words are not in the order of the speech, so their times prove nothing."""
+    return reading.written_language == reading.language
+
+
+def _too_much_speech(unread: Utterance) -> bool:
+    return len(unread.voiced) > _MAX_UNREAD_STEPS
+
+
+def _step_of(time_s: float, utterance: Utterance) -> int:
+    return max(round((time_s - utterance.start_s) / STEP_S), 0)
