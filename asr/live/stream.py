@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from asr.audio.pcm import SAMPLE_RATE, STEP_SAMPLES, Reblocker, as_samples
 from asr.errors import AuricleError
+from asr.live.draft import Draft
 from asr.live.finals import FinalReader
+from asr.live.glance import glance
 from asr.live.pace import Pace
-from asr.live.partials import Draft, glance
 from asr.recognizer.languages import Models
 from asr.recognizer.options import Options
 from asr.segmenter.segmenter import Cuts, Segmenter, Utterance
@@ -21,7 +22,7 @@ _END_SILENCE_RANGE_S = 0.2, 5.0
 _LONGEST_S = 20.0
 _BLOCK_STEPS = 2
 BLOCK_SAMPLES = _BLOCK_STEPS * STEP_SAMPLES
-_PARTIAL_EVERY_SAMPLES = 4 * BLOCK_SAMPLES
+_PARTIAL_EVERY_SAMPLES = 5 * BLOCK_SAMPLES
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ class Stream:
         elif self._partials and self._heard_samples >= self._partial_due_at:
             self._partial_due_at = self._heard_samples + _PARTIAL_EVERY_SAMPLES
             tail = self._draft.unsettled(utterance)
-            self._draft.extend(glance(self._models, self._options, self._finals.language, tail), tail)
+            heard = glance(self._models, self._options, self._finals.language, tail, cheaply=not self._pace.is_easy)
+            self._draft.extend(heard, tail)
         else:
             return []
         return self._show(self._draft.words) if self._partials else []

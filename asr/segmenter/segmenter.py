@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asr.audio.pcm import NO_SAMPLES, STEP_S, STEP_SAMPLES, Floats, Reblocker, Samples
+from asr.audio.pcm import NO_SAMPLES, SAMPLE_RATE, STEP_S, STEP_SAMPLES, Floats, Reblocker, Samples
 from asr.errors import AuricleError
 from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
 
@@ -26,6 +26,10 @@ class Utterance:
     @property
     def start_s(self) -> float:
         return self.first_step * STEP_S
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + len(self.samples) / SAMPLE_RATE
 
     @cached_property
     def voiced(self) -> np.ndarray:
