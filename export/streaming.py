@@ -1,8 +1,5 @@
-"""Exporting the streaming networks: the segmenter, and each word with its listener."""
+"""Exporting the streaming networks: the segmenter, and the listener with the word GRU."""
 
-import base64
-import hashlib
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +10,15 @@ from asr.audio.pcm import STEP_SAMPLES
 from asr.files import atomic
 from asr.runtime import NEXT, Graph, GraphStream
 from export.graphs import halve_weights, require_close, serialise, tidy, trace
-from training.networks.streaming import ConvGru, WordGru
-from wakeword.word import BLOCK_SAMPLES, BLOCK_STEPS, CARD_KEY, HEAD_KEY, WordCard
+from export.small_int8 import with_int8_linears
+from training.networks.streaming import ConvGru
+from training.networks.words import WakeNetworks, hearing
+from wakeword.gate import FEATURE_UNIT
+from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, Listener
+from wakeword.phonetics.phonemes import CLASSES, SLOTS
 
-_CHECK_BLOCKS = 25
+_CHECK_BLOCKS = 24
+_INT8_TOLERANCE = 0.05
 
 
 class _SegmenterGraph(nn.Module):
@@ -29,15 +31,28 @@ class _SegmenterGraph(nn.Module):
         return logits[..., 0].sigmoid(), *state
 
 
-class _WordGraph(nn.Module):
-    def __init__(self, listener: ConvGru, word: WordGru) -> None:
+class _ListenerGraph(nn.Module):
+    def __init__(self, networks: WakeNetworks) -> None:
         super().__init__()
-        self.listener, self.word = listener, word
+        self.listener, self.word = networks.listener, networks.word
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        features, phonemes, state = self.listener(inputs[0], inputs[1:-1])
-        logits, memory = self.word(features, inputs[-1])
-        return features, phonemes.log_softmax(dim=2), logits, *state, memory
+        samples, filters, memory, *state = inputs
+        features, phonemes, state = self.listener(samples, state)
+        phonemes = phonemes.log_softmax(dim=2)
+        logits, memory = self.word(hearing(features, phonemes) @ filters, memory)
+        return phonemes, logits, memory, *state
+
+
+class _SampleGraph(nn.Module):
+    def __init__(self, networks: WakeNetworks) -> None:
+        super().__init__()
+        self.classifier, self.word = networks.listener.classifier, networks.word
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        features, filters = inputs[0] * FEATURE_UNIT, inputs[1]
+        filtered = hearing(features, self.classifier(features).log_softmax(dim=2)) @ filters
+        return self.word(filtered, self.word.initial_state(filtered.shape[0]))[0]
 
 
 @torch.no_grad()
@@ -47,39 +62,52 @@ def export_segmenter(network: ConvGru, path: Path) -> None:
     graph = serialise(
         halve_weights(tidy(trace(module, inputs, ["speech", *(NEXT + name for name in state)], {"samples": [1]})))
     )
-    samples = _test_signal()
-    _check(graph, {"samples": samples}, {"speech": module(samples, *state.values())[0]})
+    samples, stream = _test_signal(), GraphStream(Graph(graph))
+    heard = [stream.step(samples=block)["speech"] for block in np.split(samples.numpy(), _CHECK_BLOCKS, axis=1)]
+    require_close("segmenter", np.concatenate(heard, axis=1), module(samples, *state.values())[0])
     with atomic(path) as scratch:
         scratch.write_bytes(graph)
 
 
 @torch.no_grad()
-def export_word(listener: ConvGru, word: WordGru) -> Callable[[WordCard], bytes]:
-    """Return a function that makes the word's file, since calibration runs one card to choose the next."""
-    module, memory = _WordGraph(listener, word), word.initial_state(1)
-    state = _named([*listener.initial_state(1), memory])
-    samples = _test_signal()
-    features, phonemes, logits, *_ = module.eval()(samples, *state.values())
+def export_listener(networks: WakeNetworks) -> bytes:
+    """One graph that takes a block of samples through the listener, and through the GRU for any number of words."""
+    module, samples, state = _ListenerGraph(networks).eval(), _test_signal(), _named(networks.listener.initial_state(1))
+    filters = networks.phrases(_test_phrases())
+    words = {"filters": filters, "memory": networks.word.initial_state(len(filters))}
+    inputs = {"samples": samples[:, :CALL_SAMPLES], **words, **state}
+    outputs = ["phonemes", "logits", *(NEXT + name for name in ("memory", *state))]
+    traced = trace(with_int8_linears(module), inputs, outputs, {"filters": [0], "memory": [1]})
+    graph = serialise(halve_weights(tidy(traced)))
 
-    inputs = {"features": features[:, :BLOCK_STEPS], "state": memory}
-    head = serialise(halve_weights(tidy(trace(word, inputs, ["logits", f"{NEXT}state"]))))
-    _check(head, {"features": features}, {"logits": logits})
-
-    outputs = {"features": features, "phonemes": phonemes, "logits": logits}
-    inputs = {"samples": samples[:, :BLOCK_SAMPLES], **state}
-    model = halve_weights(tidy(trace(module, inputs, [*outputs, *(NEXT + name for name in state)])))
-    _check(serialise(model), {"samples": samples}, outputs)
-
-    def with_card(card: WordCard) -> bytes:
-        model.metadata_props.update({CARD_KEY: card.dumps(), HEAD_KEY: base64.b64encode(head).decode()})
-        return serialise(model)
-
-    return with_card
+    # The graph is given a block at a time, and PyTorch all of them at once.
+    stream = Listener(Graph(graph), filters.numpy())
+    blocks = enumerate(np.split(samples[0].numpy(), _CHECK_BLOCKS))
+    heard = [each for index, block in blocks if (each := stream.hear(block, eager=index % 4 == 0))]
+    phonemes, logits, *_ = module(samples, *words.values(), *state.values())
+    require_close("phonemes", np.concatenate([each.phonemes for each in heard]), phonemes[0], _INT8_TOLERANCE)
+    require_close("logits", np.hstack([each.logits for each in heard]), logits, _INT8_TOLERANCE)
+    return graph
 
 
-def weights_digest(network: nn.Module) -> str:
-    data = b"".join(weight.cpu().numpy().tobytes() for weight in network.state_dict().values())
-    return hashlib.sha256(data).hexdigest()[:16]
+@torch.no_grad()
+def export_phrase_encoder(networks: WakeNetworks) -> bytes:
+    slots = _test_phrases()[:1]
+    graph = serialise(halve_weights(tidy(trace(networks.phrases, {"slots": slots}, ["filters"]))))
+    require_close("filters", Graph(graph).run({"slots": slots.numpy()})["filters"], networks.phrases(slots))
+    return graph
+
+
+@torch.no_grad()
+def export_sample_graph(networks: WakeNetworks) -> bytes:
+    """The word GRU alone, on stored features."""
+    module = _SampleGraph(networks).eval()
+    features = networks.listener(_test_signal().repeat(2, 1), networks.listener.initial_state(2))[0]
+    inputs = {"features": (features / FEATURE_UNIT).to(torch.int8), "filters": networks.phrases(_test_phrases())[0]}
+    graph = serialise(halve_weights(tidy(trace(module, inputs, ["logits"], {"features": [0, 1]}))))
+    logits = Graph(graph).run({name: tensor.numpy() for name, tensor in inputs.items()})["logits"]
+    require_close("logits", logits, module(*inputs.values()))
+    return graph
 
 
 def _named(state: list[Tensor]) -> dict[str, Tensor]:
@@ -92,10 +120,5 @@ def _test_signal() -> Tensor:
     return 0.1 * noise * torch.linspace(0, 12, noise.shape[1]).sin()
 
 
-def _check(graph: bytes, inputs: Mapping[str, Tensor], expected: Mapping[str, Tensor]) -> None:
-    """Stream the inputs block by block through the graph; PyTorch saw them all at once."""
-    stream = GraphStream(Graph(graph))
-    blocks = zip(*(np.split(tensor.numpy(), _CHECK_BLOCKS, axis=1) for tensor in inputs.values()), strict=True)
-    outputs = [stream.step(**dict(zip(inputs, block, strict=True))) for block in blocks]
-    for name, wanted in expected.items():
-        require_close(name, np.concatenate([output[name] for output in outputs], axis=1), wanted)
+def _test_phrases() -> Tensor:
+    return torch.randint(len(CLASSES), (3, SLOTS), generator=torch.Generator().manual_seed(0))

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from asr.terminal import run_script
-from wakeword.phonetics.phrase import Phrase
 
 
 def main(
@@ -18,6 +17,9 @@ def main(
     positives: Annotated[Path | None, Option(help="Recordings that each say the word once.")] = None,
     negatives: Annotated[Path | None, Option(help="Recordings of speech that never says it.")] = None,
     background: Annotated[Path | None, Option(help="Recordings of noise or music.")] = None,
+    language: Annotated[
+        str | None, Option(help="The language of --positives, such as fr. Found out if not given.")
+    ] = None,
 ) -> None:
     """Mix the word, sound-alikes and other words into background audio, at varied levels and in varied rooms.
 
@@ -27,8 +29,8 @@ def main(
     """
     from training.synthesis.dataset import Synthesis, synthesise
 
-    options = Synthesis(count, seed, voices, positives, negatives, background)
-    dataset = synthesise(Phrase.parse(word), options, out)
+    options = Synthesis(count, seed, voices, positives, negatives, background, language)
+    dataset = synthesise(word, options, out)
     events = [event.kind for scene in dataset.scenes for event in scene.events]
     print(
         f"{out}: {count} scenes with "

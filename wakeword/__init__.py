@@ -1,6 +1,8 @@
-"""Wake words: `wakeword.Detector(["alexa"]).feed(samples)`."""
+"""Wake words: `wakeword.Detector(["alexa", "hey marvin"]).feed(samples)`."""
 
-from wakeword.detector import Detector
-from wakeword.spotter import Detection
+from wakeword.assistant import Assistant, Command
+from wakeword.detector import Detector, Settings
+from wakeword.judge import Candidate, Detection
+from wakeword.word import Word
 
-__all__ = ["Detection", "Detector"]
+__all__ = ["Assistant", "Candidate", "Command", "Detection", "Detector", "Settings", "Word"]

@@ -1,28 +1,42 @@
-"""Finding where a phrase lies in the listener's recent output."""
+"""Finding where a phrase lies in a run of phoneme probabilities, and how well it fits there."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.audio.pcm import Floats
+from wakeword.phonetics.phonemes import BLANK
 
 # The listener reports a phoneme about this long after it begins, by when a last one has just ended.
 LAG_STEPS = 4
-# Each step that the phrase spans costs this much, so that it is not pieced together from other words.
-_STEP_COST = 0.25
-# One phoneme that the listener missed should not decide where the others are.
-_FLOOR = -7.0
+# One phoneme that was missed, or one that was added, should not decide where the others are.
+_MISSED_NATS = -7.0
+_ADDED_NATS = -3.5
+# Each second that the phrase spans costs this much, so that it is not pieced together from other words.
+_NATS_PER_S = 1.0
 
 
-def locate(log_probs: Floats, phonemes: Sequence[int], last_steps: int) -> tuple[int, int]:
-    """The steps of the first and last phoneme in (steps, classes), the last being among the `last_steps`."""
-    rows = np.maximum(log_probs[:, phonemes].T, _FLOOR)
+class Fit(NamedTuple):
+    first: int  # the steps of the first and last phonemes
+    last: int
+    nats: float  # the path's log-probability, over that of the best path of any phonemes
+
+
+def locate(log_probs: Floats, step_s: float, phonemes: Sequence[int], last_steps: int) -> Fit:
+    """The best path through (steps, classes) whose last phoneme is among the `last_steps`."""
+    relative = (log_probs - log_probs.max(axis=1, keepdims=True)).T
+    says = np.maximum(relative[phonemes], _MISSED_NATS)
+    stays = np.cumsum(np.maximum(np.maximum(says, relative[BLANK]), _ADDED_NATS) - _NATS_PER_S * step_s, axis=1)
     steps = np.arange(len(log_probs))
-    best, first = rows[0] + _STEP_COST * steps, steps
-    for row in rows[1:]:
-        leading = np.maximum.accumulate(best)
-        leader = np.maximum.accumulate(np.where(best == leading, steps, 0))
-        best, first = np.r_[-np.inf, leading[:-1]] + row, np.r_[0, first[leader[:-1]]]
-    best = best - _STEP_COST * steps
-    last = len(best) - last_steps + int(best[-last_steps:].argmax())
-    return int(first[last]), last
+    best, first = says[0], steps
+    for stayed, said in zip(stays, says[1:], strict=False):
+        entered = best - stayed
+        leading = np.maximum.accumulate(entered)
+        leaders = np.maximum.accumulate(np.where(entered == leading, steps, 0))
+        best, first = said.copy(), first[np.roll(leaders, 1)]
+        best[1:] += (leading + stayed)[:-1]
+        best[0] = len(phonemes) * _MISSED_NATS
+    ending = max(len(best) - last_steps, 0)
+    last = ending + int(best[ending:].argmax())
+    return Fit(min(int(first[last]), last), last, float(best[last]))

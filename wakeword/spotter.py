@@ -1,110 +1,115 @@
-"""Both stages on one stream: each word's GRU raises candidates, and the verifier scores them."""
+"""Deciding when, in one stream, a word's GRU is excited enough to be judged."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
-from asr.runtime import GraphStream
-from wakeword.alignment import locate
-from wakeword.phonetics.phonemes import to_classes
-from wakeword.verifier import load_verifier
-from wakeword.word import BLOCK_STEPS, TrainedWord
+from wakeword.judge import Candidate, Judge, Moment, Stage
+from wakeword.listener import BLOCK_STEPS, Listener
+from wakeword.word import Word
 
-_MEMORY_BLOCKS = 50
-# The GRU may fire just before the word ends, and the verifier must hear that it does end.
-_WAIT_BLOCKS = 2
-_RETRY_BLOCKS = 3
-# The last phoneme is looked for this far back.
-_END_STEPS = 20
-# The listener reports a phoneme about this long after it begins, by when a last one has just ended.
-_LAG_STEPS = 4
-_LEAD_IN_STEPS = 4
-# These give a stored threshold its meaning, so a change to them needs a new word format.
-_GRU_WEIGHT, _MAX_LOGIT, _BIAS = 0.75, 6.0, 2.5
-
-
-@dataclass(frozen=True)
-class Detection:
-    """Times are seconds of the stream."""
-
-    word: str
-    start: float
-    end: float
-    time: float  # when it fired
-    score: float  # from 0 to 1
+_MEMORY_BLOCKS = 24
+# The later stages must hear that the word does end, so they wait this long after the GRU's last sharp rise.
+_WAIT_STEPS = 4
+_RISE = 1.5
+# This far under the gate, an excitement is a near miss, which is reported but never verified.
+_NEAR = 1.0
+# Each refusal raises the gate a little for a while, so that no sound can keep the verifier busy.
+_WARINESS_PER_REFUSAL, _MAX_WARINESS, _CALMING_PER_S = 0.5, 5.0, 0.1
 
 
 class _Watch:
     """One word's state in one stream."""
 
-    def __init__(self, word: TrainedWord, *, runs_listener: bool) -> None:
-        self.card = word.card
-        self.runs_listener = runs_listener
-        self.stream = GraphStream(word.graph if runs_listener else word.head)
-        self.verifier = load_verifier(word.card.verifier)
-        self.logits: deque[float] = deque(maxlen=_RETRY_BLOCKS)
-        self.due_block: int | None = None
-        self.resting_until_block = 0
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.floor = judge.gate - _NEAR
+        self.due_step: int | None = None
+        self.resting_until_step = 0
+        self._peak = self._risen_to = -math.inf
+        self._wariness, self._wary_since_s = 0.0, 0.0
 
-    def is_due(self, block: int, logits: Floats) -> bool:
-        """Note a block's logits, and say whether to verify now."""
-        self.logits.append(max(logits.tolist()))
-        if self.due_block is None and self.logits[-1] > self.card.gate and block >= self.resting_until_block:
-            self.due_block = block + _WAIT_BLOCKS
-        if due := self.due_block == block:
-            self.due_block = None
-        return due
+    def note(self, logits: Sequence[float], last_step: int) -> None:
+        for step, logit in enumerate(logits, start=last_step - len(logits) + 1):
+            if step < self.resting_until_step or (logit < self.floor and self.due_step is None):
+                self._peak = self._risen_to = -math.inf
+            elif logit >= self.floor:
+                self._peak = max(self._peak, logit)
+                if logit > self._risen_to + _RISE or self._risen_to < self.judge.gate <= logit:
+                    self._risen_to, self.due_step = logit, step + _WAIT_STEPS
+
+    @property
+    def is_excited(self) -> bool:
+        return self._peak > -math.inf
+
+    def settle(self, moment: Moment) -> Candidate:
+        wariness = max(self._wariness - _CALMING_PER_S * (moment.time_s - self._wary_since_s), 0)
+        candidate = self.judge(moment, self._peak, wariness)
+        if candidate.dropped_by in (Stage.SOUNDS, Stage.TEXT):
+            self._wariness, self._wary_since_s = min(wariness + _WARINESS_PER_REFUSAL, _MAX_WARINESS), moment.time_s
+        self.due_step = None
+        return candidate
+
+
+class _Ear:
+    """One listener, and the words that were trained on it."""
+
+    def __init__(self, words: Sequence[Word], watches: Sequence[_Watch]) -> None:
+        self.watches = watches
+        self._listener = Listener(words[0].graph, np.stack([word.card.filters for word in words]))
+        self._floor = min(watch.floor for watch in watches)
+        self._phonemes: deque[Floats] = deque(maxlen=_MEMORY_BLOCKS)
+        self._excited = False
+
+    def hear(self, block: Samples, step: int) -> list[_Watch]:
+        """The words that are due to be judged."""
+        heard = self._listener.hear(block, eager=self._excited)
+        if heard is None:
+            return []
+        self._phonemes.append(heard.phonemes)
+        if not self._excited and heard.logits.max() < self._floor:
+            return []
+        for watch, logits in zip(self.watches, heard.logits.tolist(), strict=True):
+            watch.note(logits, step)
+        self._excited = any(watch.is_excited for watch in self.watches)
+        return [watch for watch in self.watches if watch.due_step is not None and watch.due_step <= step]
+
+    def moment(self, audio: Samples, time_s: float) -> Moment:
+        return Moment(audio, np.concatenate(self._phonemes)[-len(audio) // STEP_SAMPLES :], time_s)
 
 
 class Spotter:
-    """Gives every candidate, whatever its score, so that thresholds can be set and swept."""
+    """Gives every candidate. Those that score under `least_score` come marked with the stage that dropped them."""
 
-    def __init__(self, words: Sequence[TrainedWord]) -> None:
-        listeners = [word.card.listener for word in words]
-        self._watches = [
-            _Watch(word, runs_listener=word.card.listener not in listeners[:index]) for index, word in enumerate(words)
-        ]
+    def __init__(self, words: Sequence[Word], least_score: float, *, verify: bool, start_s: float = 0) -> None:
+        self._watches = {word.name: _Watch(Judge(word.card, least_score, verify=verify)) for word in words}
+        groups: dict[str, list[Word]] = {}
+        for word in words:
+            groups.setdefault(word.card.listener, []).append(word)
+        self._ears = [_Ear(group, [self._watches[word.name] for word in group]) for group in groups.values()]
         self._audio: deque[Samples] = deque(maxlen=_MEMORY_BLOCKS)
-        self._phonemes: dict[str, deque[Floats]] = {name: deque(maxlen=_MEMORY_BLOCKS) for name in listeners}
-        self._blocks = 0
+        self._start_s, self._steps = start_s, 0
 
-    def hear(self, block: Samples) -> list[Detection]:
+    @property
+    def time_s(self) -> float:
+        return self._start_s + self._steps * STEP_S
+
+    def hear(self, block: Samples) -> list[Candidate]:
         self._audio.append(block)
-        self._blocks += 1
-        heard, candidates = {}, []
-        for watch in self._watches:
-            listener = watch.card.listener
-            if watch.runs_listener:
-                outputs = heard[listener] = watch.stream.step(samples=block[None])
-                self._phonemes[listener].append(outputs["phonemes"][0])
-            else:
-                outputs = watch.stream.step(features=heard[listener]["features"])
-            if watch.is_due(self._blocks, outputs["logits"][0]):
-                candidates.append(self._verify(watch))
+        self._steps += BLOCK_STEPS
+        candidates = []
+        for ear in self._ears:
+            if due := ear.hear(block, self._steps):
+                moment = ear.moment(np.concatenate(self._audio), self.time_s)
+                candidates += [watch.settle(moment) for watch in due]
         return candidates
+
+    def is_pending(self, word: str) -> bool:
+        return self._watches[word].due_step is not None
 
     def rest(self, word: str, seconds: float) -> None:
         """Raise no candidates for a word for a while."""
-        for watch in self._watches:
-            if watch.card.phrase.text == word:
-                watch.resting_until_block = self._blocks + round(seconds / STEP_S / BLOCK_STEPS)
-
-    def _verify(self, watch: _Watch) -> Detection:
-        phonemes = np.concatenate(self._phonemes[watch.card.listener])
-        first, last = locate(phonemes, to_classes(watch.card.phrase.phonemes), min(_END_STEPS, len(phonemes)))
-        start, end = max(first - _LAG_STEPS, 0), last + 1
-        clip = np.concatenate(self._audio)[max(start - _LEAD_IN_STEPS, 0) * STEP_SAMPLES :]
-        score = _fuse(max(watch.logits), watch.verifier.evidence(clip, watch.card.spellings))
-        before = self._blocks * BLOCK_STEPS - len(phonemes)
-        times_s = (round((before + step) * STEP_S, 2) for step in (start, end, len(phonemes)))
-        return Detection(watch.card.phrase.text, next(times_s), next(times_s), next(times_s), score)
-
-
-def _fuse(logit: float, verified: float) -> float:
-    """The two stages' evidence as one score. The GRU's say is capped, so that it cannot overrule the verifier."""
-    evidence = _GRU_WEIGHT * min(logit, _MAX_LOGIT) + verified + _BIAS
-    return round(0.5 + 0.5 * math.tanh(evidence / 2), 4)
+        self._watches[word].resting_until_step = self._steps + round(seconds / STEP_S)

@@ -1,89 +1,81 @@
-"""A trained word: one ONNX file that stands alone.
+"""A word to listen for: shipped, typed, or trained.
 
-Its graph takes samples through the listener and the word's GRU. Its metadata holds the card below, and a copy
-of the GRU alone, so that words with the same listener can share one run of it.
+A trained word is one ONNX file that stands alone: the listener that it was trained on, with its card as metadata.
 """
 
-import base64
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from asr.audio.pcm import STEP_SAMPLES
+import numpy as np
+
 from asr.errors import AuricleError
-from asr.models.checkpoint import MODEL_NAMES
 from asr.runtime import Graph
-from wakeword.phonetics.dictionary import split_words
+from wakeword import shipped
+from wakeword.card import Card
+from wakeword.listener import BLOCK_SAMPLES, Listener
 from wakeword.phonetics.phrase import Phrase
 
-FORMAT_VERSION = 1
-BLOCK_STEPS = 2
-BLOCK_SAMPLES = BLOCK_STEPS * STEP_SAMPLES
 CARD_KEY = "auricle.card"
-HEAD_KEY = "auricle.head"
-SHIPPED_WORDS = Path(__file__).with_name("words")
+_MAX_FILE_BYTES = 100_000_000
 
 
-@dataclass(frozen=True)
-class WordCard:
-    phrase: Phrase
-    listener: str  # a digest of its weights
-    verifier: str  # a size of Whisper
-    spellings: tuple[str, ...]
-    gate: float  # the GRU's logit from which the verifier is asked
-    threshold: float  # the score from which a candidate is a detection
-
-    def dumps(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
-
-    @classmethod
-    def loads(cls, text: str) -> Self:
-        card = json.loads(text)
-        if card["format_version"] > FORMAT_VERSION:
-            raise AuricleError("it was made by a later release; upgrade auricle")
-        # A word file must not be able to make its user download something arbitrary.
-        if card["verifier"] not in MODEL_NAMES:
-            raise ValueError(card["verifier"])
-        return cls(
-            Phrase.restore(**card["phrase"]),
-            str(card["listener"]),
-            card["verifier"],
-            tuple(map(str, card["spellings"])),
-            float(card["gate"]),
-            float(card["threshold"]),
-        )
+def shipped_phrases() -> list[str]:
+    return [path.stem.replace("_", " ") for path in sorted(shipped.WORDS.glob("*.json"))]
 
 
-class TrainedWord:
+@dataclass(frozen=True, eq=False)
+class Word:
     """Holds no stream's state, so any number of detectors can share one."""
 
-    def __init__(self, model: bytes) -> None:
-        # From bytes, so that the file cannot name other files as its weights.
-        self.graph = Graph(model)
-        try:
-            self.card = WordCard.loads(self.graph.metadata[CARD_KEY])
-            self.head = Graph(base64.b64decode(self.graph.metadata[HEAD_KEY]))
-        except (ValueError, LookupError, TypeError) as error:
-            raise AuricleError("not a word made by `wakeword train`") from error
+    card: Card
+    graph: Graph
+
+    @property
+    def name(self) -> str:
+        return self.card.phrase.text
+
+    @classmethod
+    def find(cls, word: str | Path) -> Self:
+        """A trained word by its file's path, which ends in .onnx; anything else is a phrase."""
+        if isinstance(word, Path) or word.lower().endswith(".onnx"):
+            return cls.open(Path(word))
+        if "=" not in word and (Path(word).suffix[1:].isalpha() or "/" in word) and Path(word).exists():
+            raise AuricleError(f"{word}: a word's file is the .onnx that `wakeword train` writes")
+        return cls.typed(word)
+
+    @classmethod
+    def typed(cls, text: str) -> Self:
+        """The shipped word with this phrase and pronunciation, if there is one; else a word made on the spot."""
+        phrase = Phrase.parse(text)
+        if phrase.text in shipped_phrases():
+            card = Card.loads((shipped.WORDS / f"{'_'.join(phrase.words)}.json").read_bytes())
+            if "=" not in text or card.phrase == phrase:
+                return cls(card, shipped.listener())
+        phrase.require_reliable()
+        return cls(shipped.typed_card(phrase), shipped.listener())
 
     @classmethod
     def open(cls, path: Path) -> Self:
         try:
-            return cls(path.read_bytes())
+            if path.stat().st_size > _MAX_FILE_BYTES:
+                raise AuricleError("far too large to be a word")
+            # From bytes, so that the file cannot name other files as its weights.
+            return cls._tried(Graph(path.read_bytes()))
         except OSError as error:
             raise AuricleError(f"{path}: {error.strerror}") from error
         except AuricleError as error:
             raise AuricleError(f"{path}: {error}") from error
 
     @classmethod
-    def find(cls, word: str | Path) -> Self:
-        """Open a shipped word by its phrase, or a trained one by its path."""
-        if isinstance(word, Path) or word.lower().endswith(".onnx") or Path(word).is_file():
-            return cls.open(Path(word))
-        shipped = {path.stem: path for path in sorted(SHIPPED_WORDS.glob("*.onnx"))}
-        if path := shipped.get("_".join(split_words(word))):
-            return cls.open(path)
-        raise AuricleError(
-            f"{word!r} is not a shipped word ({', '.join(shipped)}): make it with `wakeword train`, and give the file"
-        )
+    def _tried(cls, graph: Graph) -> Self:
+        try:
+            card = Card.loads(graph.metadata[CARD_KEY])
+            listener = Listener(graph, card.filters[None])
+            for _ in range(4):
+                listener.hear(np.zeros(BLOCK_SAMPLES, np.float32))
+        except AuricleError:
+            raise
+        except Exception as error:  # onnxruntime's exceptions share no narrower base.
+            raise AuricleError("not a word made by `wakeword train`, or a damaged one") from error
+        return cls(card, graph)

@@ -37,12 +37,18 @@ def to_float(pcm: NDArray[Any]) -> Floats:
         if not np.isfinite(pcm).all():
             raise AuricleError("the audio holds NaN or infinite samples")
         return pcm.astype(np.float32, copy=False)
-    half_range = 2.0 ** (8 * pcm.dtype.itemsize - 1)
-    return pcm.astype(np.float32) / half_range - (pcm.dtype.kind == "u")
+    scaled = pcm.astype(np.float32)
+    scaled *= 0.5 ** (8 * pcm.dtype.itemsize - 1)
+    return scaled - 1 if pcm.dtype.kind == "u" else scaled
 
 
 def to_int16(samples: Samples) -> NDArray[np.int16]:
     return np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+
+
+def at_peak(samples: Samples, peak: float) -> Samples:
+    """Scale to a peak level. Digital silence stays as it is."""
+    return samples * (peak / max(float(np.abs(samples).max(initial=0)), 1e-6))
 
 
 def as_samples(audio: ArrayLike) -> Samples:
@@ -54,7 +60,7 @@ def as_samples(audio: ArrayLike) -> Samples:
             f"not {pcm.dtype} of shape {pcm.shape}"
         )
     samples = to_float(pcm)
-    if (peak := np.abs(samples).max(initial=0)) > _MAX_FLOAT_PEAK:
+    if pcm.dtype.kind == "f" and (peak := np.abs(samples).max(initial=0)) > _MAX_FLOAT_PEAK:
         raise AuricleError(f"float audio must lie within -1 to 1, but this reaches {peak:.0f}: divide it by 32768")
     return samples
 

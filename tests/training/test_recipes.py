@@ -1,24 +1,39 @@
+import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 from asr import AuricleError
-from asr.audio.pcm import STEP_SAMPLES, Reblocker, to_samples, write_wav
-from asr.runtime import Device, GraphStream
+from asr.audio.pcm import Reblocker, to_samples, write_wav
+from asr.runtime import Device
 from asr.search import GREEDY
 from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
 from asr.text.model import TextModel
 from asr.text.symbols import Unit
-from export.streaming import weights_digest
-from tests.support import hiss, words
+from export.graphs import require_close
+from tests.support import hiss, shared, words
+from training.data.phrases import Said, draw_trials
 from training.data.speech_set import SpeechSet
+from training.data.utterances import align, read_utterances
 from training.loop import Schedule, fit, read_checkpoint
-from training.networks.streaming import LISTENER, SEGMENTER, ConvGru
-from training.networks.weights import SHIPPED, load_weights
-from training.recipes import listener, prepare_speech, segmenter, seq2seq
-from wakeword.word import BLOCK_SAMPLES, TrainedWord
+from training.networks.streaming import SEGMENTER, ConvGru
+from training.networks.weights import SHIPPED, WAKE_WEIGHTS, load_weights
+from training.networks.words import WakeNetworks, hearing
+from training.recipes import ctc_head, listener, prepare_speech, scales, segmenter, seq2seq
+from wakeword import shipped
+from wakeword.alignment import LAG_STEPS
+from wakeword.evidence import Evidence, Scale
+from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, Listener
+from wakeword.phonetics.phonemes import to_classes
+from wakeword.phonetics.phrase import Phrase
+
+TEXT = "THE BREAD IS IN THE OVEN AND IT SHOULD BE READY SOON"
 
 
 def train_text_model(folder, pairs, **options):
@@ -82,48 +97,93 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_speech_recipes_run_from_a_corpus_to_weights(example, tmp_path, monkeypatch):
-    for folder in ("corpus", "noise"):
-        (tmp_path / folder).mkdir()
-    sentence = example[: to_samples(3.6)]
+@pytest.fixture(scope="module")
+def speech_set(example, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("speech")
+    for name in ("corpus", "noise"):
+        (folder / name).mkdir()
     for speaker in range(30):
-        write_wav(tmp_path / "corpus" / f"{speaker}-1-1.wav", sentence)
-    text = "THE BREAD IS IN THE OVEN AND IT SHOULD BE READY SOON"
-    (tmp_path / "corpus" / "a.trans.txt").write_text("".join(f"{speaker}-1-1 {text}\n" for speaker in range(1, 30)))
-    write_wav(tmp_path / "noise" / "hiss.wav", hiss(5))
-    monkeypatch.setattr(prepare_speech, "_ROOMS", 3)
-    monkeypatch.setattr(prepare_speech, "_SYNTHETIC_NOISE_S", 20)
-    prepare_speech.main([tmp_path / "corpus"], [tmp_path / "noise"], tmp_path / "set")
-    (labelled,) = (clip for clip in SpeechSet.open(tmp_path / "set").clips if clip.model_labelled)
-    assert words(labelled.text) == words(text)
+        write_wav(folder / "corpus" / f"{speaker}-1-1.wav", example[: to_samples(3.6)])
+    (folder / "corpus" / "a.trans.txt").write_text("".join(f"{speaker}-1-1 {TEXT}\n" for speaker in range(1, 30)))
+    write_wav(folder / "noise" / "hiss.wav", hiss(5))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(prepare_speech, "_ROOMS", 3)
+        patch.setattr(prepare_speech, "_SYNTHETIC_NOISE_S", 20)
+        prepare_speech.main([folder / "corpus"], [folder / "noise"], folder / "set")
+    return folder / "set"
 
-    for recipe, shape, more in (
-        (listener, LISTENER, {}),
-        (segmenter, SEGMENTER, {"graph": tmp_path / "voice.onnx"}),
-    ):
-        out, checkpoint = tmp_path / "weights.safetensors", tmp_path / f"{shape.width}.pt"
-        monkeypatch.setattr(recipe, "_VALIDATION_ROWS", 1)
-        recipe.main(tmp_path / "set", out, checkpoint=checkpoint, minutes=0.02, rows=2, device=Device.CPU, **more)
-        torch.manual_seed(0)
-        untrained = ConvGru(shape)
-        change = load_weights(ConvGru(shape), out).gru.weight_ih_l0 - untrained.gru.weight_ih_l0
-        assert 1e-4 < change.abs().max() < 0.1
+
+def test_a_clip_without_text_is_labelled_by_the_model(speech_set):
+    (labelled,) = (clip for clip in SpeechSet.open(speech_set).clips if clip.model_labelled)
+    assert words(labelled.text) == words(TEXT)
+
+
+@pytest.mark.parametrize("recipe", [listener, segmenter, ctc_head], ids=lambda recipe: recipe.__name__)
+def test_each_speech_recipe_lowers_its_loss(recipe, speech_set, tmp_path, monkeypatch):
+    losses = []
+
+    def fit_by_steps(network, batch_loss, schedule, *rest, **named):
+        """The recipes run for a time, in which a machine takes any number of steps."""
+
+        def noted(progress):
+            losses.append(batch_loss(progress))
+            return losses[-1]
+
+        fit(network, noted, replace(schedule, steps=12, minutes=None, reports=1), *rest, **named)
+
+    monkeypatch.setattr(recipe, "fit", fit_by_steps)
+    monkeypatch.setattr(recipe, "_VALIDATION_ROWS", 2, raising=False)
+    more = {
+        listener: {"start_from": WAKE_WEIGHTS},
+        segmenter: {"graph": tmp_path / "voice.onnx"},
+        ctc_head: {"model": "tiny.en"},
+    }
+    out = tmp_path / "weights.safetensors"
+    recipe.main(speech_set, out=out, checkpoint=tmp_path / "run.pt", rows=2, device=Device.CPU, **more[recipe])
+    assert sum(losses[-4:]) < sum(losses[:4])
+    assert all(weight.isfinite().all() for weight in load_file(out).values())
+
+
+def test_a_piece_cut_by_alignment_says_its_words(speech_set, recognizer):
+    packed = SpeechSet.open(speech_set)
+    network, speech = load_weights(WakeNetworks(), WAKE_WEIGHTS).listener, torch.from_numpy(packed.speech)
+    (utterance,) = align(network, speech, read_utterances(packed)[:1])
+    piece = utterance.cut(8, 12)
+    heard = recognizer.transcribe(np.asarray(packed.speech[piece.start : piece.start + piece.length])).text
+    assert words(heard) == " ".join(piece.words) == "should be ready soon"
+
+
+@given(st.integers(0, 10_000))
+def test_a_trials_own_phrase_ends_where_its_label_begins(seed):
+    dice = np.random.default_rng(seed)
+    said = Said(dice.integers(1, 40, 90), np.tile([1, 0, 0], 30), np.arange(90, dtype=np.float32) * 2 + 50)
+    trials = draw_trials([said], 1, 300, 20, dice)
+    for steps, slots, weights in zip(trials.steps, trials.slots, trials.weights, strict=True):
+        last = (steps[trials.labels[0].argmax()] - LAG_STEPS - 50) // 2
+        own = slots[0][slots[0] > 0]
+        assert own.tolist() == said.phonemes[last - len(own) + 1 : last + 1][::-1].tolist()
+        assert all((slots[near] != slots[0]).any() or not weights[near].any() for near in (1, 2))
+
+
+def test_the_scales_recipe_fits_weights_that_find_phrases(speech_set, tmp_path):
+    others = [shared("speech/commonvoice-fr")]
+    scales.main(speech_set, speech_set.parent / "noise", others, tmp_path / "scales.json", sayings=9, phrases=6)
+    scale = Scale(json.loads((tmp_path / "scales.json").read_text())[shipped.ENGLISH_VERIFIER])
+    assert scale.score(Evidence(6, 6, 0)) > scale.score(Evidence(6, 0, -20, -20, -20, 1))
 
 
 @torch.no_grad()
 def test_the_shipped_graphs_match_the_shipped_pytorch_weights(example):
-    audio = example[: len(example) // STEP_SAMPLES * STEP_SAMPLES]
+    audio = example[: len(example) // CALL_SAMPLES * CALL_SAMPLES]
     network = load_weights(ConvGru(SEGMENTER), SHIPPED / "segmenter.safetensors")
     logits = network(torch.from_numpy(audio)[None], network.initial_state(1))[1]
     np.testing.assert_allclose(VoiceDetector().feed(audio), logits[0, LOOK_AHEAD_STEPS:, 0].sigmoid(), atol=1e-3)
 
-    network, word = (
-        load_weights(ConvGru(LISTENER), SHIPPED / "listener.safetensors"),
-        TrainedWord.find("alexa"),
-    )
-    assert weights_digest(network) == word.card.listener
-    stream, blocks = GraphStream(word.graph), Reblocker(BLOCK_SAMPLES).feed(audio)
-    features = np.concatenate([stream.step(samples=block[None])["features"] for block in blocks], axis=1)
-    np.testing.assert_allclose(
-        features, network(torch.from_numpy(blocks).reshape(1, -1), network.initial_state(1))[0], atol=5e-3
-    )
+    networks, filters = load_weights(WakeNetworks(), WAKE_WEIGHTS), shipped.typed_filters(Phrase.parse("alexa"))
+    slots = torch.tensor([[*to_classes(["AH", "S", "K", "EH", "L", "AH"]), *[0] * 10]])
+    require_close("filters", filters[None], networks.phrases(slots))
+    features, logits, _ = networks.listener(torch.from_numpy(audio)[None], networks.listener.initial_state(1))
+    filtered = hearing(features, logits.log_softmax(dim=2)) @ torch.from_numpy(filters)
+    stream = Listener(shipped.listener(), filters[None])
+    streamed = [stream.hear(block, eager=True).logits for block in Reblocker(BLOCK_SAMPLES).feed(audio)]
+    require_close("logits", np.hstack(streamed), networks.word(filtered, networks.word.initial_state(1))[0], 0.03)

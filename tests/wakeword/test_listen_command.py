@@ -26,7 +26,6 @@ def test_a_file_and_both_kinds_of_pipe_give_the_same_detection(example):
 def test_bad_input_gives_one_line():
     assert "none.wav: No such file" in refusal(*LISTEN, "--input", "none.wav")
     assert "not an audio or video file" in refusal(*LISTEN, "--input", "README.md")
-    assert "wakeword train" in refusal("wakeword", "listen", "--word", "marvin", "--input", EXAMPLE)
 
 
 def test_a_missing_microphone_gives_one_line():

@@ -116,7 +116,9 @@ def mask(log_mel: Tensor, dice: Dice, harshness: float) -> Tensor:
         return ((places >= starts) & (places < ends)).any(dim=1)
 
     hidden = runs(bands, 2, bands / 7)[:, None] | runs(frames, frames // 100, 10)[..., None]
-    return torch.where(hidden & dice.chance(harshness / 2, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel)
+    return torch.where(
+        hidden & dice.chance(harshness / 2, rows)[..., None], log_mel.mean(dim=(1, 2), keepdim=True), log_mel
+    )
 
 
 def _interpolate(rows: Tensor, length: int) -> Tensor:

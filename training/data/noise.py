@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from asr.audio.pcm import SAMPLE_RATE, Samples, to_samples
+from asr.audio.pcm import SAMPLE_RATE, Samples, at_peak, to_samples
+from training.data.speech_set import CLIP_PEAK
 
 Sound: TypeAlias = NDArray[np.floating]
 
@@ -18,7 +19,7 @@ def synthetic_noise(seconds: float, random: np.random.Generator) -> Samples:
     """Fans, surf, clatter, hum and tunes, a few seconds of each in turn."""
     kinds: list[Callable[[np.random.Generator], Sound]] = [_hiss, _swell, _clatter, _hum, _tune]
     pieces = [kinds[index % len(kinds)](random) for index in range(-(-to_samples(seconds) // _PIECE_SAMPLES))]
-    return np.concatenate([0.7 * piece / np.abs(piece).max() for piece in pieces], dtype=np.float32)
+    return np.concatenate([at_peak(piece.astype(np.float32), CLIP_PEAK) for piece in pieces])
 
 
 def _hiss(random: np.random.Generator) -> Sound:

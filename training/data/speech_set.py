@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asr.audio.pcm import Floats, Samples, to_int16
-from asr.errors import AuricleError
-from asr.files import atomic
+from asr.files import atomic, require_readable
 
 FORMAT_VERSION = 1
+CLIP_PEAK = 0.7  # of every clip and noise, before the acoustics set its level
 _HELD_OUT_ONE_IN = 25
 
 
@@ -42,8 +42,7 @@ class SpeechSet:
     @classmethod
     def open(cls, folder: Path) -> Self:
         index = json.loads((folder / "index.json").read_bytes())
-        if index["format_version"] > FORMAT_VERSION:
-            raise AuricleError(f"{folder}: made by a later release; upgrade auricle")
+        require_readable(index["format_version"], FORMAT_VERSION, folder)
         return cls(
             [Clip(**clip) for clip in index["clips"]],
             np.memmap(folder / "speech.pcm", "<i2", "c"),

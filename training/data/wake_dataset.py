@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from asr.audio.pcm import STEP_S, Floats
 from asr.errors import AuricleError
+from asr.files import require_readable
 from wakeword.phonetics.phrase import Phrase
+from wakeword.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -46,8 +48,18 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class WakeDataset:
+class Wording:
+    """How the phrase is said, and which size of Whisper can verify it, if any."""
+
     phrase: Phrase
+    verifier: str | None
+    language: str
+    spellings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class WakeDataset:
+    wording: Wording
     scenes: tuple[Scene, ...]
 
     def save(self, folder: Path) -> None:
@@ -61,8 +73,7 @@ class WakeDataset:
             raise AuricleError(f"{folder}: it has no {MANIFEST}; make a dataset with training/synth_dataset.py")
         try:
             manifest = json.loads(path.read_bytes())
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise AuricleError(f"{path}: made by a later release; upgrade auricle")
+            require_readable(manifest["format_version"], FORMAT_VERSION, path)
             scenes = (
                 Scene(
                     str(scene["path"]),
@@ -71,9 +82,15 @@ class WakeDataset:
                 )
                 for scene in manifest["scenes"]
             )
-            return cls(Phrase.restore(**manifest["phrase"]), tuple(scenes))
+            return cls(_wording(**manifest["wording"]), tuple(scenes))
         except (ValueError, LookupError, TypeError) as error:
             raise AuricleError(f"{path}: not a valid manifest ({error!r})") from error
+
+
+def _wording(phrase: dict[str, Any], verifier: str | None, language: str, spellings: list[str]) -> Wording:
+    if verifier not in (None, ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER) or (verifier and not spellings):
+        raise ValueError(verifier)
+    return Wording(Phrase.restore(**phrase), verifier, str(language), tuple(map(str, spellings)))
 
 
 def _event(kind: str, text: str, voice: str, start_s: float, end_s: float) -> Event:

@@ -10,6 +10,7 @@ from asr.audio.pcm import SAMPLE_RATE
 
 FRAME_SAMPLES = 400
 HOP_SAMPLES = 160
+_RUN_SAMPLES = math.gcd(FRAME_SAMPLES, HOP_SAMPLES)
 _BINS = FRAME_SAMPLES // 2 + 1
 
 
@@ -28,7 +29,10 @@ class LogMel(nn.Module):
     def forward(self, samples: Tensor) -> Tensor:
         """(batch, samples) -> (batch, frames, bands)"""
         with torch.autocast(samples.device.type, enabled=False):
-            frames = samples.unfold(1, FRAME_SAMPLES, self.hop_samples)
+            # onnxruntime gathers runs of samples several times faster than single ones.
+            runs = samples[:, : samples.shape[1] // _RUN_SAMPLES * _RUN_SAMPLES].unflatten(1, (-1, _RUN_SAMPLES))
+            frames = runs.unfold(1, FRAME_SAMPLES // _RUN_SAMPLES, self.hop_samples // _RUN_SAMPLES)
+            frames = frames.transpose(2, 3).flatten(2)
             real, imaginary = (frames @ _fourier_basis(samples.device)).square().split(_BINS, dim=2)
             return ((real + imaginary) @ self.filters).clamp(min=1e-10).log10()
 

@@ -68,7 +68,9 @@ class ListenerTask:
         trials = draw_trials(said, steps / usual_steps, steps, _WINDOWS_PER_ROW * len(said), self._random)
         logits = self._try(hearing(features, log_probs), trials)
         labels, weights = logits.new_tensor(trials.labels), logits.new_tensor(trials.weights)
-        word_loss = functional.binary_cross_entropy_with_logits(logits, labels.expand_as(logits), weights, None, None, "sum")
+        word_loss = functional.binary_cross_entropy_with_logits(
+            logits, labels.expand_as(logits), weights, None, None, "sum"
+        )
         return loss + _WORD_LOSS_WEIGHT * word_loss / (len(logits) * labels.sum())
 
     def validate(self) -> str:

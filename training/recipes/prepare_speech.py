@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from asr.audio.files import find_audio, read_audio
-from asr.audio.pcm import Samples, to_samples
+from asr.audio.pcm import Samples, at_peak, to_samples
 from asr.corpora import read_corpus
 from asr.progress import track
 from asr.recognizer.sinks import load_model
@@ -18,7 +18,7 @@ from asr.search import Search
 from asr.terminal import run_script
 from training.data.noise import synthetic_noise
 from training.data.rooms import simulate_rooms
-from training.data.speech_set import SpeechSet
+from training.data.speech_set import CLIP_PEAK, SpeechSet
 
 MAX_CLIP_S = 20
 _MAX_NOISE_S = 60  # of each file, so that long ones do not crowd out the rest
@@ -51,10 +51,6 @@ class Labeller:
         return self._labels[str(path)]
 
 
-def _at_full_scale(samples: Samples) -> Samples:
-    return samples * (0.7 / max(float(np.abs(samples).max()), 1e-4))
-
-
 def main(
     corpora: Annotated[list[Path], typer.Argument(help="Folders of speech, with or without text.")],
     noise: Annotated[list[Path], typer.Option(help="A folder of noise or music; may be repeated.")],
@@ -66,7 +62,7 @@ def main(
 
     def utterances() -> Iterator[tuple[str, str, str, bool, Samples]]:
         for recording in track([each for corpus in corpora for each in read_corpus(corpus)], "Packing"):
-            samples = _at_full_scale(read_audio(recording.path))
+            samples = at_peak(read_audio(recording.path), CLIP_PEAK)
             if len(samples) <= to_samples(MAX_CLIP_S):
                 text = recording.text or label(recording.path, samples)
                 yield (
@@ -79,7 +75,7 @@ def main(
 
     random = np.random.default_rng(0)
     paths = [path for folder in noise for path in find_audio(folder)]
-    sounds = [_at_full_scale(read_audio(path)[: to_samples(_MAX_NOISE_S)]) for path in paths]
+    sounds = [at_peak(read_audio(path)[: to_samples(_MAX_NOISE_S)], CLIP_PEAK) for path in paths]
     sounds.append(synthetic_noise(_SYNTHETIC_NOISE_S, random))
     SpeechSet.write(out, utterances(), np.concatenate(sounds), simulate_rooms(_ROOMS, random))
 

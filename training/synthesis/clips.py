@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from asr.audio.files import AudioFile, find_audio, read_audio
-from asr.audio.pcm import Reblocker, Samples, to_samples
+from asr.audio.pcm import Reblocker, Samples, at_peak, to_samples
 from asr.errors import AuricleError
+from training.data.speech_set import CLIP_PEAK
 from training.data.wake_dataset import Kind
 from training.synthesis.voices import Delivery, Voices
+from wakeword.clips import is_saved_clip
 from wakeword.phonetics.phrase import Phrase
 
 MAX_CLIP_S = 5
@@ -42,20 +44,22 @@ def speak(
         yield SpokenClip(kind, phrase.text, name, trim(samples)[: to_samples(MAX_CLIP_S)])
 
 
-def recorded_triggers(folder: Path, phrase: Phrase) -> Iterator[SpokenClip]:
+def recorded_triggers(folder: Path, text: str) -> Iterator[SpokenClip]:
     """Each file says the phrase once."""
     for path in find_audio(folder):
         samples = read_audio(path)
         if len(samples) < to_samples(0.1) or not samples.any():
-            raise AuricleError(f"{path}: it is silent or too short to hold {phrase.text!r}")
+            raise AuricleError(f"{path}: it is silent or too short to hold {text!r}")
         if len(samples := trim(samples)) > to_samples(MAX_CLIP_S):
             raise AuricleError(f"{path}: its sound lasts over {MAX_CLIP_S} s; each file must say the phrase once")
-        yield SpokenClip(Kind.TRIGGER, phrase.text, str(path.relative_to(folder)), samples)
+        yield SpokenClip(Kind.TRIGGER, text, str(path.relative_to(folder)), samples)
 
 
 def recorded_others(folder: Path, seconds: float, random: np.random.Generator) -> Iterator[SpokenClip]:
+    """A clip that `wakeword listen` saved is a false alarm, and so the best of sound-alikes."""
     for path, piece in recorded_pieces(folder, seconds, random):
-        yield SpokenClip(Kind.OTHER, "", str(path.relative_to(folder)), trim(piece, keep_all_sounds=True))
+        kind = Kind.SOUND_ALIKE if is_saved_clip(path) else Kind.OTHER
+        yield SpokenClip(kind, "", str(path.relative_to(folder)), trim(piece, keep_all_sounds=True))
 
 
 def recorded_pieces(folder: Path, seconds: float, random: np.random.Generator) -> Iterator[tuple[Path, Samples]]:
@@ -64,7 +68,7 @@ def recorded_pieces(folder: Path, seconds: float, random: np.random.Generator) -
     for path in (paths[index] for index in random.permutation(len(paths))):
         for piece in _pieces(path):
             if len(piece := np.trim_zeros(piece)) >= to_samples(0.1):
-                yield path, piece * (0.7 / np.abs(piece).max())
+                yield path, at_peak(piece, CLIP_PEAK)
                 if (wanted := wanted - len(piece)) <= 0:
                     return
     if wanted == to_samples(seconds):
@@ -83,8 +87,7 @@ def trim(samples: Samples, *, keep_all_sounds: bool = False) -> Samples:
         sounds = np.split(loud, np.flatnonzero(np.diff(loud) > _LONGEST_PAUSE_FRAMES) + 1)
         weights = np.array([np.sqrt(power[sound]).sum() for sound in sounds])
         loud = np.concatenate([sounds[index] for index in np.flatnonzero(weights >= _SLIGHT_SOUND * weights.max())])
-    samples = frames[loud[0] : loud[-1] + 1].ravel()
-    return samples * (0.7 / max(float(np.abs(samples).max()), 1e-6))
+    return at_peak(frames[loud[0] : loud[-1] + 1].ravel(), CLIP_PEAK)
 
 
 def _pieces(path: Path) -> Iterator[Samples]:

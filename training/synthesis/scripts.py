@@ -33,11 +33,24 @@ def sound_alikes(phrase: Phrase, random: np.random.Generator) -> Iterator[Phrase
             yield kind[int(len(kind) * random.random() ** 2)]  # The closest come first, and most often.
 
 
+def mistaken_for(phrase: Phrase, random: np.random.Generator) -> Phrase:
+    """A phrase that must not fire when this one is said: one that sounds similar, or one of which this is half."""
+    extra = _word(vocabulary()[random.integers(len(vocabulary()))])
+    similar = [each for each in _neighbours(phrase) if _differs(_key(phrase.phonemes), _key(each.phonemes))]
+    if similar and random.random() < 0.7:
+        return similar[int(len(similar) * random.random() ** 2)]
+    return _join(phrase, extra) if random.random() < 0.5 else _join(_word("okay"), phrase)
+
+
+@cache
+def vocabulary() -> list[str]:
+    return list(_sounds())
+
+
 def other_speech(phrase: Phrase, random: np.random.Generator) -> Iterator[Phrase]:
     """Endless strings of common and rare words, none of which says the phrase."""
-    vocabulary = list(_sounds())
     while True:
-        lists = [_COMMON_WORDS if random.random() < 0.6 else vocabulary for _ in range(random.integers(1, 10))]
+        lists = [_COMMON_WORDS if random.random() < 0.6 else vocabulary() for _ in range(random.integers(1, 10))]
         yield from _distinct([Phrase.parse(" ".join(words[random.integers(len(words))] for words in lists))], phrase)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -12,6 +13,7 @@ from asr.audio.pcm import SAMPLE_RATE, Floats, Samples
 from asr.errors import AuricleError
 from asr.models import hub
 from asr.runtime import Device, Graph, Hardware
+from training.synthesis import mandarin
 from training.synthesis.ipa import ESPEAK, KOKORO, to_ipa
 from wakeword.phonetics.phrase import Phrase
 
@@ -54,12 +56,15 @@ class Kokoro:
         self._ids: dict[str, int] = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
 
     def speak(self, phrase: Phrase, delivery: Delivery, random: np.random.Generator) -> tuple[str, Samples]:
-        first, second = random.choice(list(self._styles), 2)
+        """A Mandarin phrase is led by a Mandarin voice, whose name begins with z, if the folder has one."""
+        natives = [name for name in self._styles if name[0] == "z" and mandarin.is_mandarin(phrase.text)]
+        first, second = random.choice(natives or list(self._styles)), random.choice(list(self._styles))
         share = random.uniform(0.5, 1.1)
         return f"kokoro:{first}+{second}", self.speak_as([(first, share), (second, 1 - share)], phrase, delivery)
 
     def speak_as(self, blend: list[tuple[str, float]], phrase: Phrase, delivery: Delivery) -> Samples:
-        ids = [self._ids[symbol] for symbol in to_ipa(phrase, KOKORO) + delivery.punctuation]
+        spelt = mandarin.to_ipa(phrase.text) if mandarin.is_mandarin(phrase.text) else to_ipa(phrase, KOKORO)
+        ids = [self._ids[symbol] for symbol in spelt + delivery.punctuation if symbol in self._ids]
         style = np.sum([share * self._styles[name][len(ids)] for name, share in blend], axis=0)
         inputs = {
             "input_ids": np.array([[0, *ids, 0]]),
@@ -70,11 +75,11 @@ class Kokoro:
 
 
 class Piper:
-    def __init__(self) -> None:
-        folder = hub.fetch(_PIPER, [f"{voice}.onnx{suffix}" for voice in _PIPER_VOICES for suffix in ("", ".json")])
+    def __init__(self, voices: Sequence[str] = _PIPER_VOICES) -> None:
+        folder = hub.fetch(_PIPER, [f"{voice}.onnx{suffix}" for voice in voices for suffix in ("", ".json")])
         self._voices = [
             (Graph(folder / f"{voice}.onnx", _CPU), json.loads((folder / f"{voice}.onnx.json").read_bytes()))
-            for voice in _PIPER_VOICES
+            for voice in voices
         ]
 
     def speak(self, phrase: Phrase, delivery: Delivery, random: np.random.Generator) -> tuple[str, Samples]:

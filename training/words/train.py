@@ -1,94 +1,111 @@
-"""From a dataset to a word's file, by way of a checkpoint that holds all that the file needs."""
+"""From a phrase to a word's file, by way of a dataset, and of a checkpoint that holds all that the file needs."""
 
 import hashlib
-import string
-from dataclasses import asdict, replace
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import onnx
 import torch
 from torch import nn
 
 from asr.errors import AuricleError
 from asr.files import atomic
 from asr.runtime import Device
-from export.streaming import export_word, weights_digest
-from training.data.wake_dataset import MANIFEST, Kind, WakeDataset
+from training.data.wake_dataset import MANIFEST, Kind, WakeDataset, Wording
 from training.loop import Schedule, fit, pick_device, read_checkpoint, write_checkpoint
-from training.networks.streaming import LISTENER, ConvGru, WordGru
-from training.networks.weights import SHIPPED, load_weights, round_weights
-from training.words.calibrate import DEFAULT_THRESHOLD, calibrate
-from training.words.task import WordTask, hear
-from wakeword.phonetics.phrase import Phrase
+from training.networks.weights import WAKE_WEIGHTS, load_weights
+from training.networks.words import WakeNetworks
+from training.synthesis.dataset import Synthesis, synthesise
+from training.words.calibrate import calibrate
+from training.words.task import Filters, WordTask, hear
+from wakeword import shipped
+from wakeword.card import Card
+from wakeword.gate import gate_for
+from wakeword.phonetics.dictionary import split_words
+from wakeword.phonetics.phrase import Phrase, is_english_spelling
 from wakeword.verifier import load_verifier
-from wakeword.word import TrainedWord, WordCard
+from wakeword.word import CARD_KEY, Word
 
-_VERIFIER = "tiny.en"
-_GATE = -3.0
-# Longer training makes the GRU surer of the synthetic voices, and so deafer to real ones.
-_STEPS_PER_SCENE, _MIN_STEPS, _MAX_STEPS = 0.3, 200, 400
+SCENES = 240
+_SCHEDULE = Schedule(1e-3, steps=100, weight_decay=0, reports=3)
 
 
-class _Networks(nn.Module):
-    def __init__(self) -> None:
+class _Trained(nn.Module):
+    def __init__(self, card: Card, graph: bytes) -> None:
         super().__init__()
-        self.listener = ConvGru(LISTENER).requires_grad_(False)
-        self.word = WordGru()
+        self.filters = Filters(card.filters)
+        self.graph = nn.Buffer(torch.frombuffer(bytearray(graph), dtype=torch.uint8))
 
-    def card(self, phrase: Phrase, threshold: float) -> WordCard:
-        spellings = dict.fromkeys([string.capwords(phrase.text), phrase.text.capitalize(), phrase.text])
-        return WordCard(phrase, weights_digest(self.listener), _VERIFIER, tuple(spellings), _GATE, threshold)
+    def card(self, card: Card) -> Card:
+        filters = self.filters.array()
+        return replace(card, filters=filters, gate=gate_for(filters))
 
 
-def train_word(phrase: Phrase, folder: Path, out: Path, device: Device) -> str:
-    """Write `out`, and a checkpoint beside it; return what to expect of the word."""
-    dataset, place, checkpoint = WakeDataset.load(folder), pick_device(device), out.with_suffix(".pt")
-    if dataset.phrase.words != phrase.words:
-        raise AuricleError(f"{folder}: a dataset for {dataset.phrase.text!r}, not {phrase.text!r}")
+def train_word(text: str, data: Path | Synthesis, out: Path, device: Device) -> Card:
+    """Train on a dataset's folder, or on one made for the purpose. Write `out`, and a checkpoint beside it."""
+    place, checkpoint = pick_device(device), out.with_suffix(".pt")
+    if checkpoint.exists():
+        read_checkpoint(checkpoint)  # Anything else of that name must not be replaced.
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(data, Synthesis):
+            synthesise(text, data, folder := Path(scratch) / "scenes")
+        else:
+            folder = data
+        card = _train(text, folder, checkpoint, place)
+    export_checkpoint(checkpoint, out)
+    return card
+
+
+def _train(text: str, folder: Path, checkpoint: Path, place: torch.device) -> Card:
+    dataset = WakeDataset.load(folder)
+    if _name(text) != _name(dataset.wording.phrase.text):
+        raise AuricleError(f"{folder}: a dataset for {dataset.wording.phrase.text!r}, not {text!r}")
     training, held_out = ([scene for scene in dataset.scenes if scene.held_out == side] for side in (False, True))
     if not all(any(e.kind == Kind.TRIGGER for scene in side for e in scene.events) for side in (training, held_out)):
         raise AuricleError(f"{folder}: its training and held-out scenes both need triggers; raise --count")
-    load_verifier(_VERIFIER)  # A download that fails should fail before the training, not after it.
+    card = _starting_card(dataset.wording)
+    if card.verification:
+        load_verifier(card.verification.model)  # A download that fails should fail before the training, not after.
 
-    torch.manual_seed(0)
-    networks = _Networks()
-    load_weights(networks.listener, SHIPPED / "listener.safetensors")
-    job = {
-        "phrase": asdict(dataset.phrase),
-        "manifest": hashlib.sha256((folder / MANIFEST).read_bytes()).hexdigest(),
-        "listener": weights_digest(networks.listener),
-    }
-    networks.to(place)
-    task = WordTask(networks.word, *(hear(networks.listener, folder, side, place) for side in (training, held_out)))
-    steps = min(max(round(_STEPS_PER_SCENE * len(training)), _MIN_STEPS), _MAX_STEPS)
-    fit(
-        networks,
-        task.loss,
-        Schedule(5e-3, steps, weight_decay=0.5, reports=5),
-        checkpoint,
-        job=job,
-        validate=task.validate,
-    )
-
-    round_weights(networks)
-    with_card, card = (
-        export_word(networks.listener, networks.word),
-        networks.card(dataset.phrase, DEFAULT_THRESHOLD),
-    )
-    calibration = calibrate(TrainedWord(with_card(card)), folder, held_out)
-    write_checkpoint(checkpoint, read_checkpoint(checkpoint) | {"threshold": calibration.threshold})
-    with atomic(out) as path:
-        path.write_bytes(with_card(replace(card, threshold=calibration.threshold)))
-    return f"{out}: {calibration}"
+    networks = load_weights(WakeNetworks(), WAKE_WEIGHTS).to(place)
+    trained = _Trained(card, shipped.LISTENER_GRAPH.read_bytes()).to(place)
+    heard = (hear(networks.listener, folder, side, place) for side in (training, held_out))
+    task = WordTask(trained.filters, networks.word, *heard)
+    job = {"card": card.dumps(), "manifest": hashlib.sha256((folder / MANIFEST).read_bytes()).hexdigest()}
+    fit(trained, task.loss, _SCHEDULE, checkpoint, job=job, validate=task.validate)
+    card = calibrate(Word(trained.card(card), shipped.listener()), folder, held_out)
+    write_checkpoint(checkpoint, read_checkpoint(checkpoint) | {"card": card.dumps()})
+    return card
 
 
 def export_checkpoint(checkpoint: Path, out: Path) -> None:
-    """A checkpoint of unfinished training has not been calibrated, and gets the default threshold."""
-    saved, networks = read_checkpoint(checkpoint), _Networks()
+    """A checkpoint of unfinished training has not been calibrated, and keeps a typed word's scales."""
+    saved = read_checkpoint(checkpoint)
     try:
-        networks.load_state_dict(saved["weights"])
-        phrase = Phrase.restore(**saved["job"]["phrase"])
-    except (LookupError, TypeError, RuntimeError) as error:
+        card = Card.loads(saved.get("card") or saved["job"]["card"])
+        trained = _Trained(card, saved["weights"]["graph"].numpy().tobytes())
+        trained.load_state_dict(saved["weights"])
+        model = onnx.load_from_string(trained.graph.numpy().tobytes())
+    except AuricleError:
+        raise
+    except Exception as error:  # torch's, protobuf's and the card's share no narrower base.
         raise AuricleError(f"{checkpoint}: not a checkpoint left by `wakeword train`") from error
-    card = round_weights(networks).card(phrase, saved.get("threshold", DEFAULT_THRESHOLD))
+    onnx.helper.set_model_props(model, {CARD_KEY: (card if "card" in saved else trained.card(card)).dumps()})
     with atomic(out) as path:
-        path.write_bytes(export_word(networks.listener, networks.word)(card))
+        path.write_bytes(model.SerializeToString())
+
+
+def _starting_card(wording: Wording) -> Card:
+    card = shipped.typed_card(wording.phrase, wording.verifier or shipped.ENGLISH_VERIFIER)
+    if not (wording.verifier and card.verification):
+        return replace(card, verification=None)
+    return replace(
+        card, verification=replace(card.verification, language=wording.language, spellings=wording.spellings)
+    )
+
+
+def _name(text: str) -> str:
+    """The same for any way of typing one phrase."""
+    words = split_words(text.partition("=")[0])
+    return "".join(Phrase.parse(" ".join(words)).words if all(map(is_english_spelling, words)) else words)

@@ -5,33 +5,43 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from asr.cli.options import DeviceOption
 from asr.errors import AuricleError
 from asr.runtime import Device
-from wakeword.phonetics.phrase import Phrase
 
 OutOption = Annotated[Path, Option(help="The .onnx file to write.")]
 
 
 def train(
-    phrase: Annotated[str, Argument(help="The wake word or phrase.")],
-    dataset: Annotated[Path, Option(help="A folder made by training/synth_dataset.py.")],
+    phrase: Annotated[str, Argument(help="English or Mandarin; with --examples, any language.")],
     out: OutOption,
-    device: Annotated[Device, Option(case_sensitive=False, help="auto takes CUDA where it is usable.")] = Device.AUTO,
+    examples: Annotated[Path | None, Option(help="Recordings that each say the phrase once.")] = None,
+    negatives: Annotated[Path | None, Option(help="Recordings that must not fire, such as false alarms.")] = None,
+    voices: Annotated[Path | None, Option(help="A folder of Kokoro's .bin voices.")] = None,
+    language: Annotated[str | None, Option(help="The examples' language, such as fr. Found out if not given.")] = None,
+    dataset: Annotated[Path | None, Option(help="Train on this folder from synth_dataset.py, and make none.")] = None,
+    device: DeviceOption = Device.AUTO,
 ) -> None:
-    """Train a word's GRU, set its threshold, and export it. A checkpoint, OUT with .pt, lets a rerun resume.
+    """Train a word in a few minutes, with no data of your own. A checkpoint, OUT with .pt, is left beside it.
 
-    Example: wakeword train alexa --dataset data/alexa --out alexa.onnx
+    Example: wakeword train "hey marvin" --out marvin.onnx
     """
     _require_onnx(out)
-    from training.words.train import train_word
+    if dataset and (examples or negatives or voices or language):
+        raise AuricleError(
+            "--dataset is used as it is: give recordings and voices to synth_dataset.py, or leave it out"
+        )
+    from training.synthesis.dataset import Synthesis
+    from training.words.train import SCENES, train_word
 
-    print(train_word(Phrase.parse(phrase), dataset, out, device))
+    synthesis = Synthesis(SCENES, 0, voices, examples, negatives, language=language, always_speak=True)
+    print(f"{out}: {train_word(phrase, dataset or synthesis, out, device).report}")
 
 
 def export(checkpoint: Annotated[Path, Argument(help="A .pt file left by `wakeword train`.")], out: OutOption) -> None:
     """Export a word from its checkpoint.
 
-    Example: wakeword export alexa.pt --out alexa.onnx
+    Example: wakeword export marvin.pt --out marvin.onnx
     """
     _require_onnx(out)
     from training.words.train import export_checkpoint
@@ -41,5 +51,5 @@ def export(checkpoint: Annotated[Path, Argument(help="A .pt file left by `wakewo
 
 
 def _require_onnx(out: Path) -> None:
-    if out.suffix.lower() != ".onnx":
+    if out.suffix.lower() != ".onnx" or out.is_dir():
         raise AuricleError(f"{out}: --out takes the name of an .onnx file to write")

@@ -13,10 +13,21 @@ from wakeword.phonetics.phonemes import Pronunciation
 def dictionary() -> dict[str, list[Pronunciation]]:
     """Each lower-case word's pronunciations, the usual one first."""
     entries: dict[str, list[Pronunciation]] = {}
-    with lzma.open(Path(__file__).with_name("cmudict.txt.xz"), "rt", encoding="utf-8") as lines:
-        for word, *phonemes in map(str.split, lines):
-            entries.setdefault(word.partition("(")[0], []).append(tuple(phonemes))
+    for word, *phonemes in map(str.split, _text().strip().splitlines()):
+        entries.setdefault(word.partition("(")[0], []).append(tuple(phonemes))
     return entries
+
+
+def look_up(word: str) -> list[Pronunciation]:
+    """One word's entry, without building the whole table, which would double a listener's memory."""
+    at = _text().find(f"\n{word} ")
+    entry = re.compile(rf"(\n{re.escape(word)}(\(\d\))? .*)+").match(_text(), at) if at >= 0 else None
+    return [tuple(line.split()[1:]) for line in entry[0].strip().splitlines()] if entry else []
+
+
+@cache
+def _text() -> str:
+    return "\n" + lzma.decompress(Path(__file__).with_name("cmudict.txt.xz").read_bytes()).decode()
 
 
 def split_words(text: str) -> list[str]:

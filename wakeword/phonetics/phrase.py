@@ -9,9 +9,13 @@ from typing import Self
 from asr.errors import AuricleError
 from asr.search import Search
 from asr.text.model import SHIPPED, TextModel
-from wakeword.phonetics.dictionary import dictionary, split_words
-from wakeword.phonetics.phonemes import Pronunciation, to_classes
+from wakeword.phonetics.dictionary import look_up, split_words
+from wakeword.phonetics.phonemes import CLASSES, CONSONANTS, VOWELS, Pronunciation, to_classes
 
+MIN_PHONEMES = 4
+# Three seconds' worth, which is as far back as a detector remembers.
+MAX_PHONEMES = 30
+_MAX_LETTERS = 200
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
@@ -22,16 +26,26 @@ class Phrase:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        words = [part for word in split_words(text) for part in _spell_digits(word)]
+        """A phrase, or a phrase and its phonemes: "okay nabu = OW K EY1, N AA1 B UW"."""
+        if len(text) > _MAX_LETTERS:
+            raise AuricleError(f"a phrase may have at most {_MAX_LETTERS} characters, not {len(text)}")
+        written, given, said = text.partition("=")
+        words = tuple(part for word in split_words(written) for part in _spell_digits(word))
         if not words:
             raise AuricleError(f"{text!r} has no words in it")
-        return cls(tuple(words), tuple(pronounce(word)[0] for word in words))
+        if not given:
+            return cls(words, tuple(pronounce(word)[0] for word in words))
+        pronunciations = tuple(map(_parse_phonemes, said.split(",")))
+        if len(pronunciations) not in (1, len(words)):
+            raise AuricleError(f"{text!r}: put a comma between each two words' phonemes, or none at all")
+        return cls(words if len(pronunciations) > 1 else (" ".join(words),), pronunciations)
 
     @classmethod
     def restore(cls, words: Sequence[str], pronunciations: Sequence[Sequence[str]]) -> Self:
-        """Rebuild a stored phrase, raising KeyError for a phoneme that does not exist."""
-        phrase = cls(tuple(map(str, words)), tuple(map(tuple, pronunciations)))
-        to_classes(phrase.phonemes)
+        """Rebuild a stored phrase, raising KeyError or ValueError for one that cannot be said."""
+        phrase = cls(tuple(map(str, words)), tuple(tuple(map(str, said)) for said in pronunciations))
+        if not to_classes(phrase.phonemes) or len(words) != len(pronunciations):
+            raise ValueError(words)
         return phrase
 
     @property
@@ -42,14 +56,32 @@ class Phrase:
     def phonemes(self) -> Pronunciation:
         return tuple(phoneme for word in self.pronunciations for phoneme in word)
 
+    def __str__(self) -> str:
+        """As `parse` takes it."""
+        return f"{self.text} = {', '.join(map(' '.join, self.pronunciations))}"
+
+    def require_reliable(self) -> None:
+        count = len(self.phonemes)
+        if count < MIN_PHONEMES:
+            raise AuricleError(
+                f"{self.text!r} is too short to be reliable: its {count} sounds turn up all through "
+                f'ordinary speech; try a longer phrase, such as "okay {self.text}"'
+            )
+        if count > MAX_PHONEMES:
+            raise AuricleError(f"{self.text!r} is too long: it has {count} sounds, and the most is {MAX_PHONEMES}")
+
+
+def is_english_spelling(word: str) -> bool:
+    return bool(re.fullmatch(r"[a-z']+|[0-9]+", word))
+
 
 def pronounce(word: str, guesses: int = 3) -> list[Pronunciation]:
     """A lower-case word's pronunciations, the likeliest first: the dictionary's, or else the model's guesses."""
-    if word in dictionary():
-        return dictionary()[word]
-    if not re.fullmatch(r"[a-z']+", word):
-        raise AuricleError(f"cannot pronounce {word!r}: spell it as it sounds, in English letters")
-    return [tuple(guess.text.split()) for guess in _model().guess(word, Search(beam_size=guesses))]
+    if not is_english_spelling(word):
+        raise AuricleError(
+            f"cannot pronounce {word!r}: spell it as it sounds in English letters, or make it with `wakeword train`"
+        )
+    return look_up(word) or [tuple(guess.text.split()) for guess in _model().guess(word, Search(beam_size=guesses))]
 
 
 @cache
@@ -59,3 +91,11 @@ def _model() -> TextModel:
 
 def _spell_digits(word: str) -> list[str]:
     return [_DIGITS[int(digit)] for digit in word] if word.isdecimal() else [word]
+
+
+def _parse_phonemes(text: str) -> Pronunciation:
+    phonemes = text.upper().split()
+    for phoneme in phonemes or ["nothing"]:
+        if not re.fullmatch(f"({'|'.join(VOWELS)})[012]?|{'|'.join(CONSONANTS)}", phoneme):
+            raise AuricleError(f"{phoneme} is not a phoneme: use {' '.join(CLASSES[1:])}")
+    return tuple(f"{each}0" if each in VOWELS else each for each in phonemes)

@@ -1,0 +1,108 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from asr import AuricleError
+from tests.support import EXAMPLE, refusal, run
+from wakeword import Detector, Settings, Word, shipped
+from wakeword.word import CARD_KEY, shipped_phrases
+
+# Made by the first release. Every later one must open it; never make it again.
+STORED = Path(__file__).parents[1] / "stored" / "alexa-v1.onnx"
+
+
+def with_card(**changes):
+    model = onnx.load(STORED)
+    (entry,) = (each for each in model.metadata_props if each.key == CARD_KEY)
+    entry.value = json.dumps(json.loads(entry.value) | changes)
+    return model.SerializeToString()
+
+
+def test_seven_words_ship_trained_on_the_shipped_listener():
+    assert set(shipped_phrases()) == {
+        "alexa",
+        "computer",
+        "jarvis",
+        "hey jarvis",
+        "hey siri",
+        "hey mycroft",
+        "okay nabu",
+    }
+    for card in (Word.find(phrase).card for phrase in shipped_phrases()):
+        assert card.listener == shipped.listener_digest()
+        assert not np.allclose(card.filters, shipped.typed_filters(card.phrase), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [("Hey  JARVIS!", "hey jarvis"), ("hey_jarvis", "hey jarvis"), ("R2-D2", "r two d two"), ("Zorblax", "zorblax")],
+)
+def test_phrases_as_people_type_them_are_heard(say, typed, said):
+    detector = Detector([typed])
+    assert [each.word for each in detector.feed(say(said)) + detector.flush()] == [said]
+
+
+def test_a_pronunciation_can_be_seen_and_overridden(say):
+    assert "okay nabu = " in run("wakeword", "list").stdout
+    shown = run("wakeword", "list", "hey tomato").stdout.splitlines()
+    assert shown == ["hey tomato = HH EY1, T AH0 M EY1 T OW2", "  tomato may also be T AH0 M AA1 T OW2"]
+    assert str(Word.find(shown[0]).card.phrase) == shown[0]
+    for text, heard in (("hey niamh", 0), ("hey niamh = hh ey1, n iy1 v", 1)):
+        detector = Detector([text])
+        assert len(detector.feed(say("hey neve = HH EY1, N IY1 V")) + detector.flush()) == heard
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hi", "too short to be reliable: its 2 sounds turn up all through ordinary speech"),
+        ("word " * 12, "too long"),
+        ("hey you = HH EY, Y OO", "OO is not a phoneme"),
+        ("小爱同学", "wakeword train"),
+        ("README.md", "the .onnx that"),
+        ("none.onnx", "No such file"),
+    ],
+)
+def test_a_word_that_cannot_work_says_why(text, message):
+    assert message in refusal("wakeword", "listen", "--word", text, "--input", EXAMPLE)
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_a_stored_word_needs_nothing_of_the_shipped_listener(example, monkeypatch, verify):
+    for name in ("listener", "typed_card", "typed_filters"):
+        monkeypatch.setattr(shipped, name, None)
+    assert [each.word for each in Detector([STORED], Settings(verify=verify)).feed(example)] == ["alexa"]
+
+
+def test_words_on_different_listeners_work_side_by_side(example, say):
+    stored = Word.open(STORED)
+    older = replace(stored, card=replace(stored.card, listener="another"))
+    audio = np.concatenate([example, say("hey jarvis"), example])
+    assert [each.word for each in Detector([older, "hey jarvis"]).feed(audio)] == ["alexa", "hey jarvis", "alexa"]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (lambda: STORED.read_bytes()[:5000], "not a usable ONNX model"),
+        (EXAMPLE.read_bytes, "not a usable ONNX model"),
+        (shipped.LISTENER_GRAPH.read_bytes, "not a word made by"),
+        (lambda: with_card(format_version=2), "later release"),
+        (lambda: with_card(filters={"shape": [1, 1], "float16": "AAA="}), "not a word made by"),
+        (lambda: with_card(alone={"weights": {"luck": 1}}), "not a word made by"),
+        (
+            lambda: with_card(
+                verification={"model": "someone/else", "language": "en", "spellings": ["a"], "scale": {}}
+            ),
+            "not a word made by",
+        ),
+    ],
+)
+def test_a_bad_word_file_names_its_fault(tmp_path, contents, message):
+    (tmp_path / "word.onnx").write_bytes(contents())
+    with pytest.raises(AuricleError, match=f"word.onnx: .*{message}"):
+        Detector([tmp_path / "word.onnx"])
