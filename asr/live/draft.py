@@ -1,6 +1,5 @@
 """The words so far. Only the last seconds are read again, so a partial costs the same however long the speech."""
 
-
 from asr.audio.pcm import STEP_S
 from asr.segmenter.segmenter import Utterance
 from asr.transcript import Word

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from asr.ctc.alphabet import BLANK, LETTERS
-from asr.recognizer.languages import LanguageRouter, Models
+from asr.recognizer.evidence import is_invented
+from asr.recognizer.languages import Models
 from asr.recognizer.model import Model
 from asr.recognizer.options import Options
+from asr.recognizer.router import LanguageRouter
 from asr.recognizer.timing import POSITION_S
 from asr.recognizer.tokens import ENGLISH, Task
 from asr.segmenter.segmenter import Utterance
@@ -27,7 +29,7 @@ def glance(models: Models, options: Options, language: str | None, tail: Utteran
     if cheaply and english.has_head and language in (ENGLISH, None) and options.task == Task.TRANSCRIBE:
         return _spelt(english, tail)
     reading = LanguageRouter(models, Options(language, options.task, hotwords=options.hotwords)).read(tail)
-    words = [] if reading.is_invented else list(reading.words)
+    words = [] if is_invented(reading) else list(reading.words)
     # The decoder guesses at a word that it has half heard, and ends the sentence wherever the audio ends.
     while words and words[-1].probability < _SURE and words[-1].end > tail.end_s - _EDGE_S:
         words.pop()
