@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 from wyoming.event import Event, Eventable
@@ -16,7 +15,7 @@ from asr.serving.raw import RawAudio
 
 def artifact(name: str, description: str) -> dict[str, Any]:
     """The fields that every program and model in an `info` event has."""
-    about = {"attribution": Attribution("Auricle", ""), "installed": True, "version": version("auricle")}
+    about = {"attribution": Attribution("Auricle", ""), "installed": True, "version": None}
     return {"name": name, "description": description, **about}
 
 
