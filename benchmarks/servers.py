@@ -8,6 +8,7 @@ import http.client
 import json
 import re
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import time
@@ -60,6 +61,7 @@ def _launched(name: str, *arguments: str) -> Iterator[Running]:
             yield Running(psutil.Process(process.pid), int(ports[0]), int(ports[-1]))
         finally:
             process.terminate()
+            sys.stderr.write(process.communicate()[1])
 
 
 async def _chunks(audio: Samples, start_s: float) -> AsyncIterator[bytes]:

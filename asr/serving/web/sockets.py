@@ -88,6 +88,7 @@ class Sockets:
         finally:
             self._readers.discard(reader)
             reader.cancel()
+            await asyncio.gather(reader, return_exceptions=True)
 
     async def _read(self, socket: WebSocket, backlog: Backlog) -> None:
         while not self._stopping:

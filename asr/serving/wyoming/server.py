@@ -37,8 +37,10 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         give_up_at_s = time.monotonic() + self._limits.idle_s
         while self._room.used:
             for connection, session in self._sessions.copy().items():
-                if not session.owes_answer or time.monotonic() > give_up_at_s:
-                    with suppress(OSError):
+                with suppress(OSError):
+                    if time.monotonic() > give_up_at_s:
+                        connection.shutdown(socket.SHUT_RDWR)
+                    elif not session.owes_answer:
                         connection.shutdown(socket.SHUT_RD)
             time.sleep(_POLL_S)
 
