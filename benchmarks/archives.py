@@ -17,7 +17,17 @@ def main(folder: Path, model: str = "base.en", cores: int = 2) -> None:
     for count in (1, cores):
         confine = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:count])
         with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "asr.cli", "transcribe", str(folder), "--model", model, "--output-dir", out]
+            command = [
+                sys.executable,
+                "-m",
+                "asr.cli",
+                "transcribe",
+                str(folder),
+                "--model",
+                model,
+                "--output-dir",
+                out,
+            ]
             started_s = time.perf_counter()
             subprocess.run(command, check=True, preexec_fn=confine)
             seconds.append(time.perf_counter() - started_s)

@@ -47,7 +47,9 @@ def accents(
         # The scoring takes "zero three" and "03" for one word but "0, 3" for two, so mere style could pass for gain.
         wordy = [at for at, each in enumerate(accented) if not re.search(r"\d", normalise(each.text or "", "en"))]
         rates = _wer(accented, heard), _wer([accented[at] for at in wordy], [heard[at] for at in wordy])
-        print(f"| {model} | " + " | ".join(f"{each:.2f}" for each in (*rates, _wer(read, texts), *_style(texts))) + " |")
+        print(
+            f"| {model} | " + " | ".join(f"{each:.2f}" for each in (*rates, _wer(read, texts), *_style(texts))) + " |"
+        )
 
 
 @app.command()
@@ -93,7 +95,9 @@ def _transcribe(model: str, recordings: Sequence[Recording], options: asr.Option
 
 
 def _wer(recordings: Sequence[Recording], texts: Sequence[str]) -> float:
-    return 100 * score([normalise(each.text or "", "en") for each in recordings], [normalise(t, "en") for t in texts]).wer
+    return (
+        100 * score([normalise(each.text or "", "en") for each in recordings], [normalise(t, "en") for t in texts]).wer
+    )
 
 
 def _style(texts: Sequence[str]) -> list[float]:

@@ -10,7 +10,7 @@ if __name__ == "__main__":
     import ray
     from ray._private.node import Node
 
-    # Even with the dashboard and the statistics off, this process asks which cloud it is in and reports to Ray's makers.
+    # Even with dashboard and statistics off, this process asks which cloud it is in, and reports to Ray's makers.
     assert callable(Node.start_api_server)
     Node.start_api_server = lambda *_, **__: None
     cluster = ray.init(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from asr.archive.receipts import Receipts
 from asr.archive.sharing import hear_each
 from asr.errors import AuricleError
 from asr.recognizer.languages import AUTO
+from asr.runtime import ONE_THREAD
 from asr.terminal import report
 from asr.writers import Format, Writer
 
@@ -86,7 +87,7 @@ class Batch:
 
     def _settings(self) -> dict[str, str]:
         """The model counts by its weights, so retraining into the same folder makes old transcripts stale."""
-        models = self.setup.recognizer().models
+        models = (replace(self.setup, hardware=ONE_THREAD) if self.ray else self.setup).recognizer().models
         models.check(self.setup.options)
         model = AUTO if models.name == AUTO else models.get(english=True).digest
         return {kind: repr((model, self.setup.options, writer)) for kind, writer in self.writers.items()}

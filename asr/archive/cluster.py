@@ -3,7 +3,7 @@
 import logging
 import os
 import socket
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import ray
 from ray.exceptions import NodeDiedError, RayError, RayTaskError, WorkerCrashedError
 from ray.exceptions import OutOfMemoryError as KilledForMemory
 
-from asr.archive.hearing import Heard, Setup, hear, lost
+from asr.archive.hearing import Finishes, Heard, Setup, hear, lost
 from asr.errors import AuricleError
 from asr.runtime import Device
 
@@ -23,8 +23,8 @@ _MAX_IN_FLIGHT = 2000
 _CONNECT_S = 5
 
 
-def hear_all(sources: Sequence[Path], setup: Setup, address: str) -> Generator[tuple[int, Heard], None, None]:
-    """Each file's index and result, as they finish. Ray gives a dead worker's file to another."""
+def hear_all(sources: Sequence[Path], setup: Setup, address: str) -> Finishes:
+    """Ray gives a dead worker's file to another."""
     _connect(address)
     try:
         gpus = int(setup.hardware.device == Device.CUDA)
@@ -38,9 +38,11 @@ def hear_all(sources: Sequence[Path], setup: Setup, address: str) -> Generator[t
                 running[task.remote(source.absolute(), setup)] = index
             if not running:
                 return
-            (done,), _ = ray.wait(list(running))
-            index = running.pop(done)
-            yield index, _result(done, sources[index])
+            if not (done := ray.wait(list(running), timeout=1)[0]):
+                yield None
+            for each in done:
+                index = running.pop(each)
+                yield index, _result(each, sources[index])
     finally:
         ray.shutdown()
 

@@ -1,9 +1,10 @@
 """Transcribing one file, in whichever process is given it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeAlias
 
 from asr.audio.files import AudioFile
 from asr.audio.pcm import Samples
@@ -39,6 +40,10 @@ class Heard:
             yield from blocks
         except AuricleError as error:
             self.fault = error
+
+
+# Each file's index and result as they finish, and None for each second in which none does.
+Finishes: TypeAlias = Generator[tuple[int, Heard] | None, None, None]
 
 
 def hear(source: Path, setup: Setup) -> Heard:

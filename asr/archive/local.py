@@ -3,12 +3,12 @@
 import multiprocessing
 import signal
 from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from asr.archive.hearing import Heard, Setup, hear, lost
+from asr.archive.hearing import Finishes, Heard, Setup, hear, lost
 from asr.errors import AuricleError
 
 _TRIES = 2
@@ -44,8 +44,8 @@ class _Worker:
         self.pipe.close()
 
 
-def hear_all(sources: Sequence[Path], setup: Setup, workers: int) -> Generator[tuple[int, Heard], None, None]:
-    """Each file's index and result, as they finish. A file whose worker dies is given to a new one."""
+def hear_all(sources: Sequence[Path], setup: Setup, workers: int) -> Finishes:
+    """A file whose worker dies is given to a new one."""
     waiting, tries = deque(range(len(sources))), Counter[int]()
     busy: dict[_Worker, int] = {}
 
@@ -58,7 +58,8 @@ def hear_all(sources: Sequence[Path], setup: Setup, workers: int) -> Generator[t
         while waiting or busy:
             while waiting and len(busy) < workers:
                 employ(_Worker(setup))
-            ready = wait([worker.pipe for worker in busy])
+            if not (ready := wait([worker.pipe for worker in busy], timeout=1)):
+                yield None
             for worker in [worker for worker in busy if worker.pipe in ready]:
                 heard, index = worker.take(), busy.pop(worker)
                 if heard and waiting:

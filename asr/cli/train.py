@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from asr.cli.options import DeviceOption
 from asr.files import atomic, require_unused
+from asr.recognizer.options import Options
 from asr.runtime import Device
 from training.speech.settings import BLEND, FINE_TUNING, FROM_SCRATCH, Settings
 
@@ -47,7 +48,7 @@ def train(
     settings = Settings(
         manifest=manifest,
         model=model,
-        language=language.lower(),
+        language=Options(language).language or Settings.language,
         validation=validation,
         noise=noise,
         from_scratch=from_scratch,

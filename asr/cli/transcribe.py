@@ -39,7 +39,7 @@ def transcribe(
     model: ModelOption = AUTO,
     language: LanguageOption = None,
     task: TaskOption = Task.TRANSCRIBE,
-    decoder: DecoderOption = Decoding(Options.decoder),  # noqa: B008
+    decoder: DecoderOption = Decoding.AUTO,
     beam_size: BeamSizeOption = Options.beam_size,
     alpha: AlphaOption = Options.alpha,
     hotwords: HotwordsOption = "",

@@ -20,10 +20,9 @@ from asr.errors import AuricleError
 from asr.files import atomic, require_readable, require_unused
 from asr.models.architecture import Architecture
 from asr.models.checkpoint import Checkpoint, locate
+from asr.recognizer.languages import Models
 from asr.recognizer.options import Options
 from asr.recognizer.padding import Padding
-from asr.recognizer.recognizer import load
-from asr.recognizer.sinks import load_model
 from asr.recognizer.tokens import Tokens
 from asr.runtime import ONE_THREAD, Device
 from training import processes
@@ -49,8 +48,10 @@ def train(settings: Settings, out: Path, device: Device = Device.AUTO) -> list[R
     place, (training, held_out) = pick_device(device), corpus.split(settings)
     if not (out / RUN_FOLDER).is_dir():
         require_unused(out)
-    load(settings.model).models.check(Options(settings.language))
-    start = load_model(settings.model, ONE_THREAD)
+    source = str(locate(settings.model))
+    models = Models(settings.model, ONE_THREAD)
+    models.check(Options(settings.language))
+    start = models.get(english=True)
     data = _prepare(settings, training, held_out, out / RUN_FOLDER)
     speech, validation = SpeechSet.open(data / corpus.TRAINING), SpeechSet.open(data / corpus.VALIDATION)
     padding = Padding(sinks=()) if settings.from_scratch else start.padding
@@ -64,7 +65,7 @@ def train(settings: Settings, out: Path, device: Device = Device.AUTO) -> list[R
         objective = Objective(model, padding, prompt, start.tokens.end, settings.habits.ctc_weight)
         job = {
             "network": NETWORK,
-            "model": str(locate(settings.model)),
+            "model": source,
             "digest": start.digest,
             "from_scratch": settings.from_scratch,
             "architecture": asdict(model.whisper.architecture),
@@ -88,10 +89,18 @@ def _prepare(settings: Settings, training: Sequence[Recording], held_out: Sequen
     note, data = run / "settings.json", run / "data"
     run.mkdir(parents=True, exist_ok=True)
     with FileLock(run / "lock"):
-        if (run.parent / CHECKPOINT).exists():
-            _require_same(wanted, note)
-        elif note.exists() and data.exists() and _changed(wanted, note):
-            shutil.rmtree(data)
+        for scrap in run.glob(".partial-*"):  # from a run that was killed as it wrote
+            (shutil.rmtree if scrap.is_dir() else Path.unlink)(scrap)
+        if not note.exists():
+            if {*run.parent.iterdir(), *run.iterdir()} - {run, run / "lock"}:
+                require_unused(run.parent)
+        elif changed := _changed(wanted, note):
+            if (run.parent / CHECKPOINT).exists():
+                raise AuricleError(
+                    f"{run.parent}: it holds a run that differs in its {' and '.join(changed)}; "
+                    "repeat that run's command to resume it, or name another --out"
+                )
+            shutil.rmtree(data, ignore_errors=True)
         with atomic(note) as scratch:
             scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, **wanted}, indent=1))
         if not data.exists():
@@ -106,14 +115,6 @@ def _changed(wanted: dict[str, str], note: Path) -> list[str]:
     except (ValueError, LookupError, TypeError) as error:
         raise AuricleError(f"{note}: damaged; name another --out") from error
     return [name.replace("_", " ") for name, value in wanted.items() if saved.get(name) != value]
-
-
-def _require_same(wanted: dict[str, str], note: Path) -> None:
-    if changed := _changed(wanted, note):
-        raise AuricleError(
-            f"{note.parents[1]}: it holds a run that differs in its {' and '.join(changed)}; "
-            "repeat that run's command to resume it, or name another --out"
-        )
 
 
 def _starting_model(settings: Settings, tokens: Tokens, prompt: list[int], sets: Sequence[SpeechSet]) -> SpeechModel:
