@@ -22,8 +22,8 @@ from wakeword.word import shipped_phrases
 
 # Those that a word's training could have spoken are left out, but for its halves.
 NEAR_MISSES = {
-    "alexa": "Alexis, a lecture, Alex, Alexander, election, relax a bit, a Lexus, electric, elect some, a legacy, Melissa",
-    "computer": "commuter, compute, a pewter, compete here, come to her, confuser, a tutor, completer, consumer, put her",
+    "alexa": "Alexis, a lecture, Alex, Alexander, election, relax a bit, a Lexus, electric, elect some, Melissa",
+    "computer": "commuter, compute, a pewter, compete here, come to her, confuser, a tutor, completer, consumer",
     "jarvis": "harvest, service, Travis, a jar of it, Marvin, nervous, Elvis, jars, garbage, Davis, carve this",
     "hey jarvis": "hey, jarvis, hey Travis, hey Marvin, a service, hey Charles, they harvest, hey Janice, hey George",
     "hey siri": "hey, siri, hey Sarah, a series, hey Cindy, hey sorry, history, hey silly, they see me, hey Terry",

@@ -14,7 +14,7 @@ from export.small_int8 import with_int8_linears
 from training.networks.streaming import ConvGru
 from training.networks.words import WakeNetworks, hearing
 from wakeword.gate import FEATURE_UNIT
-from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, Listener
+from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 from wakeword.phonetics.phonemes import CLASSES, SLOTS
 
 _CHECK_BLOCKS = 24
@@ -84,7 +84,8 @@ def export_listener(networks: WakeNetworks) -> bytes:
     stream = Listener(Graph(graph), filters.numpy())
     blocks = enumerate(np.split(samples[0].numpy(), _CHECK_BLOCKS))
     heard = [each for index, block in blocks if (each := stream.hear(block, eager=index % 4 == 0))]
-    phonemes, logits, *_ = module(samples, *words.values(), *state.values())
+    warm = module(torch.zeros(1, WARM_UP_SAMPLES), *words.values(), *state.values())[2:]
+    phonemes, logits, *_ = module(samples, filters, *warm)
     require_close("phonemes", np.concatenate([each.phonemes for each in heard]), phonemes[0], _INT8_TOLERANCE)
     require_close("logits", np.hstack([each.logits for each in heard]), logits, _INT8_TOLERANCE)
     return graph

@@ -13,6 +13,8 @@ DECADES = 3
 # These give stored weights their meaning, so a change to them needs a new word format.
 _MAX_MARGIN = 7.0
 _USUAL_PHONEMES = 7
+# A longer phrase could afford a still lower threshold in ordinary speech, but would then fire on its own half.
+_AMPLE_PHONEMES = 9
 _WORST_TEXT_NATS = -25.0
 
 
@@ -35,7 +37,7 @@ class Evidence:
         """Evidence against counts by its root: an accent can put one stage far off."""
         return {
             "bias": 1.0,
-            "length": math.log(self.phonemes / _USUAL_PHONEMES),
+            "length": math.log(min(self.phonemes, _AMPLE_PHONEMES) / _USUAL_PHONEMES),
             "margin": min(self.margin, _MAX_MARGIN),
             "listener": _softened(self.listener),
             "sounds": _softened(self.sounds),
@@ -59,7 +61,7 @@ class Scale:
         return sum(weight * terms[name] for name, weight in self.weights.items())
 
     def shifted(self, by: float) -> Self:
-        return type(self)({**self.weights, "bias": self.weights["bias"] + by})
+        return type(self)({**self.weights, "bias": round(self.weights["bias"] + by, 4)})
 
     @classmethod
     def restore(cls, weights: Mapping[str, float]) -> Self:

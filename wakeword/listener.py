@@ -12,6 +12,7 @@ BLOCK_SAMPLES = BLOCK_STEPS * STEP_SAMPLES
 BLOCK_S = BLOCK_STEPS * STEP_S
 # A call costs far more than a step does, so the graph takes two blocks at a time.
 CALL_SAMPLES = 2 * BLOCK_SAMPLES
+WARM_UP_SAMPLES = 3 * CALL_SAMPLES
 
 
 class Heard(NamedTuple):
@@ -31,6 +32,9 @@ class Listener:
         self._carried = [(name, NEXT + name) for name in graph.inputs if NEXT + name in graph.outputs]
         self._pair = self._inputs["samples"].reshape(2, BLOCK_SAMPLES)
         self._holding, self._told_steps = False, 0
+        # The GRU distrusts its first moments, and a stream may begin with the word, so it first hears silence.
+        for _ in range(WARM_UP_SAMPLES // CALL_SAMPLES):
+            self._advance()
 
     def hear(self, block: Samples, *, eager: bool = False) -> Heard | None:
         """The steps not yet reported. The first block of a pair waits for the second, unless the caller is `eager`.
@@ -42,10 +46,13 @@ class Listener:
             self._pair[:], self._told_steps = block, BLOCK_STEPS * eager
             return self._steps(self._graph.run(self._inputs), slice(BLOCK_STEPS)) if eager else None
         self._pair[1] = block
+        return self._steps(self._advance(), slice(self._told_steps, None))
+
+    def _advance(self) -> dict[str, Floats]:
         outputs = self._graph.run(self._inputs)
         for name, successor in self._carried:
             self._inputs[name] = outputs[successor]
-        return self._steps(outputs, slice(self._told_steps, None))
+        return outputs
 
     @staticmethod
     def _steps(outputs: dict[str, Floats], steps: slice) -> Heard:

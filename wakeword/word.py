@@ -14,6 +14,7 @@ from asr.runtime import Graph
 from wakeword import shipped
 from wakeword.card import Card
 from wakeword.listener import BLOCK_SAMPLES, Listener
+from wakeword.phonetics.dictionary import split_words
 from wakeword.phonetics.phrase import Phrase
 
 CARD_KEY = "auricle.card"
@@ -47,11 +48,11 @@ class Word:
     @classmethod
     def typed(cls, text: str) -> Self:
         """The shipped word with this phrase and pronunciation, if there is one; else a word made on the spot."""
-        phrase = Phrase.parse(text)
-        if phrase.text in shipped_phrases():
-            card = Card.loads((shipped.WORDS / f"{'_'.join(phrase.words)}.json").read_bytes())
-            if "=" not in text or card.phrase == phrase:
+        if (name := " ".join(split_words(text.partition("=")[0]))) in shipped_phrases():
+            card = Card.loads((shipped.WORDS / f"{name.replace(' ', '_')}.json").read_bytes())
+            if "=" not in text or card.phrase == Phrase.parse(text):
                 return cls(card, shipped.listener())
+        phrase = Phrase.parse(text)
         phrase.require_reliable()
         return cls(shipped.typed_card(phrase), shipped.listener())
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 from asr import AuricleError
-from asr.audio.pcm import Reblocker, to_samples, write_wav
+from asr.audio.pcm import STEP_SAMPLES, Reblocker, to_samples, write_wav
 from asr.runtime import Device
 from asr.search import GREEDY
 from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
@@ -29,7 +29,7 @@ from training.recipes import ctc_head, listener, prepare_speech, scales, segment
 from wakeword import shipped
 from wakeword.alignment import LAG_STEPS
 from wakeword.evidence import Evidence, Scale
-from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, Listener
+from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import Phrase
 
@@ -182,8 +182,10 @@ def test_the_shipped_graphs_match_the_shipped_pytorch_weights(example):
     networks, filters = load_weights(WakeNetworks(), WAKE_WEIGHTS), shipped.typed_filters(Phrase.parse("alexa"))
     slots = torch.tensor([[*to_classes(["AH", "S", "K", "EH", "L", "AH"]), *[0] * 10]])
     require_close("filters", filters[None], networks.phrases(slots))
-    features, logits, _ = networks.listener(torch.from_numpy(audio)[None], networks.listener.initial_state(1))
+    warmed = torch.from_numpy(np.pad(audio, (WARM_UP_SAMPLES, 0)))
+    features, logits, _ = networks.listener(warmed[None], networks.listener.initial_state(1))
     filtered = hearing(features, logits.log_softmax(dim=2)) @ torch.from_numpy(filters)
     stream = Listener(shipped.listener(), filters[None])
     streamed = [stream.hear(block, eager=True).logits for block in Reblocker(BLOCK_SAMPLES).feed(audio)]
-    require_close("logits", np.hstack(streamed), networks.word(filtered, networks.word.initial_state(1))[0], 0.03)
+    expected = networks.word(filtered, networks.word.initial_state(1))[0][:, -len(audio) // STEP_SAMPLES :]
+    require_close("logits", np.hstack(streamed), expected, 0.03)

@@ -6,6 +6,7 @@ import pytest
 from asr.audio.pcm import to_samples
 from tests.support import EXAMPLE, hiss, run, words
 from wakeword import Assistant, Detector
+from wakeword.assistant import after_phrase
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def test_a_command_run_straight_on_keeps_its_first_word(commands, say, wake, com
 
 
 @pytest.mark.parametrize("pause_s", [0.1, 0.6, 3])
-def test_a_command_after_a_pause(commands, say, alexas, pause_s):
+def test_a_command_after_a_pause(commands, say, pause_s):
     command = say("turn on the kitchen light")
     assert commands(say("alexa"), hiss(pause_s), command, hiss(2), command) == [("alexa", "turn on the kitchen light")]
 
@@ -48,3 +49,16 @@ def test_the_command_line_prints_the_command_and_hands_it_on():
     line, echoed = run("wakeword", "listen", *arguments).stdout.splitlines()
     assert json.loads(line)["text"] == echoed
     assert words(echoed) == "set a timer for 20 minutes"
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "command"),
+    [
+        ("okay nabu", "OK, Naboo, open the door.", "Open the door."),
+        ("alexa", "A Lexa. Alex is here.", "Alex is here."),
+        ("alexa", "Turn it off.", "Turn it off."),
+        ("小爱同学", "小愛同學,打开灯", "打开灯"),
+    ],
+)
+def test_the_word_is_taken_off_however_it_was_spelt(phrase, text, command):
+    assert after_phrase(phrase, text) == command

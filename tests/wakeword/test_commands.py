@@ -16,7 +16,7 @@ LISTEN = ("wakeword", "listen", "--word", "alexa")
 
 @pytest.fixture
 def twice(example, say, tmp_path):
-    write_wav(tmp_path / "twice.wav", np.concatenate([say("a lecture"), hiss(1), example, example]))
+    write_wav(tmp_path / "twice.wav", np.concatenate([say("Alexis"), hiss(1), example, example]))
     return tmp_path / "twice.wav"
 
 
@@ -56,7 +56,7 @@ def test_no_verify_needs_no_download_and_under_100_mb(tmp_path):
 
 
 def test_record_saves_each_saying_and_overwrites_nothing(alexas, tmp_path):
-    parts = [alexas[0], sentences(1)[0][0], *alexas[1:3]]
+    parts = [alexas[0], np.concatenate(sentences(3)[0]), *alexas[1:3]]
     write_wav(tmp_path / "take.wav", np.concatenate([part for clip in parts for part in (clip, hiss(2))]))
     arguments = ("wakeword", "record", "Alexa!", "--out", tmp_path / "mine", "--input", tmp_path / "take.wav")
     assert "too long" in run(*arguments, "--count", 2).stderr

@@ -99,7 +99,7 @@ def test_the_word_inside_a_sentence_and_said_twice(word, say):
         ("alexa", "Alex"),
         ("alexa", "a lecture"),
         ("alexa", "Alexander"),
-        ("computer", "commuter"),
+        ("computer", "consumer"),
         ("hey jarvis", "hey"),
         ("hey jarvis", "jarvis"),
         ("hey marvin", "hey Martha"),

@@ -12,7 +12,7 @@ from wakeword import Detector, Settings, Word, shipped
 from wakeword.word import CARD_KEY, shipped_phrases
 
 # Made by the first release. Every later one must open it; never make it again.
-STORED = Path(__file__).parents[1] / "stored" / "alexa-v1.onnx"
+STORED = Path(__file__).parents[1] / "stored" / "word-v1.onnx"
 
 
 def with_card(**changes):

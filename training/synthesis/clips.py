@@ -44,6 +44,17 @@ def speak(
         yield SpokenClip(kind, phrase.text, name, trim(samples)[: to_samples(MAX_CLIP_S)])
 
 
+def hesitant(
+    kind: Kind, phrases: Iterator[Phrase], voices: Sequence[Voices], count: int, random: np.random.Generator
+) -> Iterator[SpokenClip]:
+    """As `speak`, with a pause after the first word: "hey ... Jarvis"."""
+    for phrase, voice in islice(zip(phrases, cycle(voices)), count):
+        parts = (Phrase(phrase.words[cut], phrase.pronunciations[cut]) for cut in (slice(1), slice(1, None)))
+        first, rest = speak(kind, parts, [voice], 2, random)
+        pause = np.zeros(to_samples(random.uniform(0.15, 0.8)), np.float32)
+        yield SpokenClip(kind, phrase.text, rest.voice, np.concatenate([first.samples, pause, rest.samples]))
+
+
 def recorded_triggers(folder: Path, text: str) -> Iterator[SpokenClip]:
     """Each file says the phrase once."""
     for path in find_audio(folder):

@@ -30,6 +30,8 @@ from wakeword.phonetics.phrase import Phrase, is_english_spelling
 
 PICTURE = "example.png"
 _WORDING_CLIPS = 12
+# People often pause after these.
+_GREETINGS = ("hey", "hi", "hello", "okay", "ok", "yo")
 _HELD_OUT_ONE_IN = 8
 _MAX_CLIPS_OF_A_KIND = 900
 _MAX_REPEATS = 40
@@ -40,7 +42,7 @@ _MAX_NEGATIVES_S = 10 * 3600
 
 @dataclass(frozen=True)
 class Synthesis:
-    """What to build. Given both `positives` and `negatives`, nothing is spoken, unless `always_speak`; given one, it is added."""
+    """What to build. Given both `positives` and `negatives`, the voices speak only if `always_speak`."""
 
     count: int = 1000
     seed: int = 0
@@ -114,9 +116,10 @@ def _clips(text: str, options: Synthesis, random: np.random.Generator) -> tuple[
         kokoro = kokoro or kokoro_if_available(options.voices)
         count = min(max(options.count * 2 // 5, 2), _MAX_CLIPS_OF_A_KIND)
         for kind, phrases, voices, wanted in _lines(wording.phrase, kokoro, count, random):
-            sources.append(
-                list(track(clips.speak(kind, phrases, voices, wanted, random), f"Speaking {kind} clips", wanted))
-            )
+            spoken = list(track(clips.speak(kind, phrases, voices, wanted, random), f"Speaking {kind} clips", wanted))
+            if kind == Kind.TRIGGER and wording.phrase.words[0] in _GREETINGS and len(wording.phrase.words) > 1:
+                spoken = [*clips.hesitant(kind, phrases, [voices[0], *voices[-1:] * 3], wanted // 3, random), *spoken]
+            sources.append(spoken)
     return wording, [source for source in sources if source]
 
 

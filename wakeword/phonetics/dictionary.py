@@ -13,21 +13,25 @@ from wakeword.phonetics.phonemes import Pronunciation
 def dictionary() -> dict[str, list[Pronunciation]]:
     """Each lower-case word's pronunciations, the usual one first."""
     entries: dict[str, list[Pronunciation]] = {}
-    for word, *phonemes in map(str.split, _text().strip().splitlines()):
+    for word, *phonemes in map(str.split, _text().decode().strip().splitlines()):
         entries.setdefault(word.partition("(")[0], []).append(tuple(phonemes))
     return entries
 
 
 def look_up(word: str) -> list[Pronunciation]:
     """One word's entry, without building the whole table, which would double a listener's memory."""
-    at = _text().find(f"\n{word} ")
-    entry = re.compile(rf"(\n{re.escape(word)}(\(\d\))? .*)+").match(_text(), at) if at >= 0 else None
-    return [tuple(line.split()[1:]) for line in entry[0].strip().splitlines()] if entry else []
+    at = _text().find(f"\n{word} ".encode())
+    entry = re.compile(rb"(\n%s(\(\d\))? .*)+" % re.escape(word.encode())).match(_text(), at) if at >= 0 else None
+    return [tuple(line.split()[1:]) for line in entry[0].decode().strip().splitlines()] if entry else []
 
 
 @cache
-def _text() -> str:
-    return "\n" + lzma.decompress(Path(__file__).with_name("cmudict.txt.xz").read_bytes()).decode()
+def _text() -> bytearray:
+    text = bytearray(b"\n")
+    with lzma.open(Path(__file__).with_name("cmudict.txt.xz")) as lines:
+        while piece := lines.read(65_536):
+            text += piece
+    return text
 
 
 def split_words(text: str) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 from asr.errors import AuricleError
@@ -81,12 +80,11 @@ def pronounce(word: str, guesses: int = 3) -> list[Pronunciation]:
         raise AuricleError(
             f"cannot pronounce {word!r}: spell it as it sounds in English letters, or make it with `wakeword train`"
         )
-    return look_up(word) or [tuple(guess.text.split()) for guess in _model().guess(word, Search(beam_size=guesses))]
-
-
-@cache
-def _model() -> TextModel:
-    return TextModel(SHIPPED["pronunciation"])
+    if known := look_up(word):
+        return known
+    # Loaded each time, in a few milliseconds, since a listener would otherwise hold its memory for ever.
+    guessed = TextModel(SHIPPED["pronunciation"]).guess(word, Search(beam_size=guesses))
+    return [tuple(guess.text.split()) for guess in guessed]
 
 
 def _spell_digits(word: str) -> list[str]:
