@@ -144,8 +144,8 @@ async def _live_streams(server: Running, clips: Sequence[Samples], seconds: floa
     return [(name, percentiles_ms(waits_s, 50, 95)), ("Cores used", f"{(server.cpu_s() - cpu_s) / seconds:.2f}")]
 
 
-def _overhead(server: Running, clips: Sequence[Samples]) -> list[Row]:
-    recognizer, seconds = asr.load(), []
+def _overhead(server: Running, clips: Sequence[Samples], threads: int | None) -> list[Row]:
+    recognizer, seconds = asr.load(threads=threads), []
     with tempfile.TemporaryDirectory() as folder, closing(http.client.HTTPConnection(_HOST, server.http)) as connection:
         for clip in [clip for clip in clips if len(clip) >= to_samples(5)][:_REQUESTS]:
             write_wav(path := Path(folder) / "clip.wav", clip[: to_samples(5)])
@@ -180,10 +180,12 @@ async def _memory(name: str, server: Running, speech: Samples) -> list[Row]:
     return [(f"`{name} serve`, MB after each 1,000 connections", ", ".join(megabytes))]
 
 
-def _figures(speech: list[Samples], wakes: list[Samples], seconds: float, parts: list[str]) -> Iterator[Row]:
-    with _launched("asr", "--http-port=0") as server:
+def _figures(
+    speech: list[Samples], wakes: list[Samples], seconds: float, parts: list[str], threads: int | None
+) -> Iterator[Row]:
+    with _launched("asr", "--http-port=0", *([f"--threads={threads}"] if threads else [])) as server:
         if "request" in parts:
-            yield from _overhead(server, speech)
+            yield from _overhead(server, speech, threads)
         if "live" in parts:
             yield from asyncio.run(_live_streams(server, speech, 2 * seconds))
         if "memory" in parts:
@@ -200,10 +202,11 @@ def main(
     wake_clips: Annotated[Path, Argument(help='A folder of recordings of "alexa".')],
     seconds: Annotated[float, Option(help="The length of each wake stream; live streams are twice as long.")] = 45,
     parts: str = "request,live,wake,memory",
+    threads: int | None = None,
 ) -> None:
     speech = [read_audio(each.path) for each in read_manifest(manifest)]
     wakes = [read_audio(path) for path in find_audio(wake_clips)]
-    print_table(["Figure", "Measured"], _figures(speech, wakes, seconds, parts.split(",")))
+    print_table(["Figure", "Measured"], _figures(speech, wakes, seconds, parts.split(","), threads))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,13 @@ import math
 import os
 import re
 import struct
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import av
-from av.container import InputContainer
+if TYPE_CHECKING:
+    from av import AudioStream
+    from av.container import InputContainer
+
+TICKS_PER_S = 1_000_000  # FFmpeg's unit for a container's times
 
 _SIGNATURES = (
     *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"fLaC", b"OggS", b"#!AMR", b"FLV"),
@@ -39,14 +42,14 @@ def may_outgrow_header(file: BinaryIO) -> bool:
     return not file.seekable() or _size(file) >= 1 << 32
 
 
-def promised_length_s(container: InputContainer, stream: av.AudioStream, file: BinaryIO, decoded_s: float) -> float:
+def promised_length_s(container: "InputContainer", stream: "AudioStream", file: BinaryIO, decoded_s: float) -> float:
     """The track's length as its header gives it, or 0 where FFmpeg could only guess; infinite if an end is missing."""
     kind = container.format.name
     # FFmpeg trims these formats' lengths to fit the file.
     if kind == "wav" and file.seekable():
         return decoded_s * _wav_bytes(file) / _size(file)
     if kind == "mp3" and file.seekable() and (stated_bytes := _mp3_bytes(file)):
-        return max(decoded_s * stated_bytes / _size(file), (container.duration or 0) / av.time_base)
+        return max(decoded_s * stated_bytes / _size(file), (container.duration or 0) / TICKS_PER_S)
     if kind == "ogg" and file.seekable():
         return 0.0 if _ends_with_whole_page(file) else math.inf
     if not kind.startswith(("flac", "aiff", "mov", "matroska")):
@@ -55,7 +58,7 @@ def promised_length_s(container: InputContainer, stream: av.AudioStream, file: B
         return float(stream.duration * stream.time_base)
     if len(container.streams) > 1 or not container.duration:
         return 0.0
-    return (container.duration - (container.start_time or 0)) / av.time_base
+    return (container.duration - (container.start_time or 0)) / TICKS_PER_S
 
 
 def _wav_bytes(file: BinaryIO) -> int:

@@ -66,8 +66,10 @@ class Stream:
 
     def feed(self, samples: ArrayLike) -> list[Caption]:
         """Take any number of 16 kHz mono samples, int16 or float."""
+        if not len(blocks := self._blocks.feed(as_samples(samples))):
+            return []
         captions = []
-        for block in self._blocks.feed(as_samples(samples)):
+        for block in blocks:
             self._heard_samples += BLOCK_SAMPLES
             self._pace.hear(BLOCK_SAMPLES / SAMPLE_RATE)
             captions += self._finish(self._segmenter.feed(block))
@@ -87,7 +89,7 @@ class Stream:
         captions = []
         for utterance in utterances:
             with self._pace.working():
-                words = self._finals.read(utterance)
+                words = self._finals.finish(utterance)
             captions += [self._caption(words, final=True)] if words else self._show([])
             self._draft, self._shown = Draft(), ""
         return captions

@@ -13,7 +13,7 @@ from asr.segmenter.voice import LOOK_AHEAD_STEPS, VoiceDetector
 # Low, because dropping speech is worse than passing noise on.
 SPEECH_THRESHOLD = 0.25
 
-_MARGIN_STEPS = round(0.4 / STEP_S)
+MARGIN_STEPS = round(0.4 / STEP_S)
 _QUIET_STEPS = round(0.44 / STEP_S)
 
 
@@ -64,7 +64,7 @@ class Segmenter:
 
     def __init__(self, cuts: Cuts = FILE_CUTS) -> None:
         self._pause_steps, self._max_steps = round(cuts.pause_s / STEP_S), round(cuts.longest_s / STEP_S)
-        self._tail_steps = min(_MARGIN_STEPS, self._pause_steps // 2)
+        self._tail_steps = min(MARGIN_STEPS, self._pause_steps // 2)
         self._blocks = Reblocker(cuts.block_steps * STEP_SAMPLES)
         self._voice = VoiceDetector()
         self._held = Utterance(0, NO_SAMPLES, np.zeros(0, np.float32))
@@ -107,7 +107,7 @@ class Segmenter:
         while True:
             voiced = self._held.voiced
             first = voiced[0] if len(voiced) else len(self._held.speech)
-            held = self._held = self._held.part(max(int(first) - _MARGIN_STEPS, 0))
+            held = self._held = self._held.part(max(int(first) - MARGIN_STEPS, 0))
             voiced = held.voiced
             before_pauses = voiced[np.diff(voiced, append=len(held.speech)) > self._pause_steps]
             if len(before_pauses) and before_pauses[0] < self._max_steps:
