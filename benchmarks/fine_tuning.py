@@ -62,10 +62,10 @@ def scratch(
     if not trained:
         _train(corpus / "etc" / "an4_train.transcription", out, "--from-scratch")
     test = read_manifest(corpus / "etc" / "an4_test.transcription")
-    for options in (asr.Options(), *(asr.Options(decoder=each, beam_size=4) for each in Decoding)):
+    for options in (asr.Options(decoder=each) for each in Decoding):
         texts = _transcribe(str(out), test, options)
         wer = score([plain(each.text or "") for each in test], [*map(plain, texts)]).wer
-        print(f"{options.decoder}, beam {options.beam_size}: {wer:.1%} WER")
+        print(f"{options.decoder}: {wer:.1%} WER")
 
 
 def _an_hour(recordings: Sequence[Recording]) -> tuple[list[Recording], list[Recording]]:

@@ -1,6 +1,7 @@
 """Sharing files among this machine's cores. Threads would queue for the interpreter, so workers are processes."""
 
 import multiprocessing
+import os
 import signal
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -46,6 +47,8 @@ class _Worker:
 
 def hear_all(sources: Sequence[Path], setup: Setup, workers: int) -> Finishes:
     """A file whose worker dies is given to a new one."""
+    # Workers inherit this. Without it NumPy gives each of them a spinning thread on every core.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     waiting, tries = deque(range(len(sources))), Counter[int]()
     busy: dict[_Worker, int] = {}
 

@@ -22,6 +22,8 @@ from training.speech.train import NETWORK
 
 # The recognizer needs only the first; with the rest, where they are at hand, transformers can load the folder too.
 _COPIED = ("tokenizer.json", "tokenizer_config.json", "preprocessor_config.json")
+# From little speech the head learns much sooner than the decoder, so the search should lean on it.
+_SCRATCH_CTC_WEIGHT = 0.7
 
 
 def export_folder(checkpoint: Path, out: Path, blend: float) -> None:
@@ -40,6 +42,7 @@ def export_folder(checkpoint: Path, out: Path, blend: float) -> None:
     if job["from_scratch"]:
         config |= _shape(architecture)
         generation.pop("alignment_heads", None)
+        generation["ctc_weight"] = _SCRATCH_CTC_WEIGHT
         _write_graphs(architecture, out)
     settings = {"config.json": config, "generation_config.json": generation, "sinks.json": job["sinks"]}
     for name, value in settings.items():
