@@ -99,6 +99,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = hardware.threads or min(usable_cores(), _MAX_DEFAULT_THREADS)
         options.log_severity_level = 4  # Faults arrive as exceptions; logging them too would say it twice.
+        options.enable_cpu_mem_arena = hardware is not ONE_THREAD  # Its reserve would outweigh a small graph.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = [_CUDA, _CPU] if hardware.uses_cuda() else [_CPU]
         try:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from asr.audio.pcm import Samples
 from asr.files import atomic
+from asr.metrics import normalise, score
 from asr.models.store import cache_folder
+from benchmarks.peer import Peer
 
 
 def faster_whisper_folder(model: str) -> Path:
@@ -22,19 +24,17 @@ def faster_whisper_folder(model: str) -> Path:
     return folder
 
 
-class FasterWhisper:
-    """Greedy, with no timestamps and no second tries at higher temperatures."""
-
+class FasterWhisper(Peer):
     def __init__(self, model: str, threads: int = 1) -> None:
-        from faster_whisper import WhisperModel
-
-        self._model = WhisperModel(str(faster_whisper_folder(model)), "cpu", compute_type="int8", cpu_threads=threads)
+        super().__init__(str(faster_whisper_folder(model)), threads)
 
     def __call__(self, samples: Samples, language: str | None = None, task: str = "transcribe") -> str:
-        segments, _ = self._model.transcribe(
-            samples, language, task, beam_size=1, temperature=0, without_timestamps=True
-        )
-        return "".join(segment.text for segment in segments).strip()
+        return self.transcribe(samples, language=language, task=task)
+
+
+def word_error_percent(references: Sequence[str], hypotheses: Sequence[str]) -> float:
+    """After Whisper's English normaliser."""
+    return 100 * score(*([normalise(text, "en") for text in side] for side in (references, hypotheses))).wer
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,56 +1,76 @@
-"""Speed and WER beside faster-whisper, on one thread: `python -m benchmarks.recognition MANIFEST...`."""
+"""WER over whole corpora, beside faster-whisper's: `python -m benchmarks.recognition --help`."""
 
-import time
-from collections.abc import Callable, Iterator
+import json
+import random
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 import asr
 from asr.audio.files import read_audio
-from asr.audio.pcm import SAMPLE_RATE, Samples
-from asr.corpora import read_manifest
-from asr.metrics import normalise, score
+from asr.audio.pcm import Samples
+from asr.corpora import Recording, read_manifest
+from asr.recognizer.recognizer import to_passage
 from asr.terminal import run_script
-from benchmarks.common import FasterWhisper, print_table
+from benchmarks.common import FasterWhisper, print_table, word_error_percent
+
+Texts = dict[str, str]  # by engine
 
 
-def _rows(manifest: Path, engines: dict[str, Callable[[Samples], str]]) -> Iterator[list[str]]:
-    recordings = read_manifest(manifest)
-    clips = [read_audio(recording.path) for recording in recordings]
-    texts: dict[str, list[str]] = {name: [] for name in engines}
-    seconds = dict.fromkeys(engines, 0.0)
-    # The engines take turns, so that a slow spell of the machine falls on all alike.
-    for clip in clips:
-        for name, transcribe in engines.items():
-            started = time.perf_counter()
-            texts[name].append(transcribe(clip))
-            seconds[name] += time.perf_counter() - started
-    references = [normalise(recording.text or "", "en") for recording in recordings]
-    audio_s = sum(map(len, clips)) / SAMPLE_RATE
-    for name in engines:
-        wer = score(references, [normalise(text, "en") for text in texts[name]]).wer
-        ratio = next(iter(seconds.values())) / seconds[name]
-        yield [
-            (manifest if manifest.is_dir() else manifest.parent).name,
-            name,
-            f"{100 * wer:.2f}",
-            f"{audio_s / seconds[name]:.1f}",
-            f"{ratio:.2f}x",
-        ]
+def _transcribe(
+    recordings: Sequence[Recording], engine: Callable[[Samples], Texts], log: Path
+) -> dict[Recording, Texts]:
+    """Each recording's texts. Those that an earlier run has logged are not made again."""
+    log.touch()
+    done = dict(map(json.loads, log.read_text("utf-8").splitlines()))
+    with log.open("a", encoding="utf-8") as file:
+        for recording in recordings:
+            if (name := str(recording.path)) not in done:
+                done[name] = engine(read_audio(recording.path))
+                print(json.dumps([name, done[name]]), file=file, flush=True)
+    return {recording: done[str(recording.path)] for recording in recordings}
 
 
-def main(manifests: list[Path], model: str = "base.en") -> None:
-    """Time each engine from samples in memory to text, our segmenter included, with the models loaded."""
-    named, auto = asr.load(model, threads=1, device="cpu"), asr.load(threads=1, device="cpu")
-    auto.models.get(english=False)
-    engines: dict[str, Callable[[Samples], str]] = {
-        f"faster-whisper {model}": FasterWhisper(model),
-        f"Auricle {model}": lambda clip: named.transcribe(clip).text,
-        "Auricle auto": lambda clip: auto.transcribe(clip).text,
+def _row(name: str, recordings: Sequence[Recording], texts: dict[Recording, Texts], engines: list[str]) -> list[str]:
+    read = [recording for recording in recordings if recording in texts]
+    references = [recording.text or "" for recording in read]
+    rates = {
+        engine: f"{word_error_percent(references, [texts[each][engine] for each in read]):.2f}"
+        for engine in texts[read[0]]
     }
-    for transcribe in engines.values():
-        transcribe(read_audio(Path(__file__).parents[1] / "examples" / "kitchen.wav"))
-    header = ["Set", "Engine", "WER %", "Times real time", "Against faster-whisper"]
-    print_table(header, (row for manifest in manifests for row in _rows(manifest, engines)))
+    return [name, f"{len(read)} of {len(recordings)}", *(rates.get(engine, "") for engine in engines)]
+
+
+def main(
+    manifests: list[Path],
+    logs: Annotated[Path, Option(help="A folder for the texts, from which an interrupted run resumes.")],
+    model: str = "base.en",
+    peer_clips: Annotated[int | None, Option(help="Give faster-whisper only a random sample of this many.")] = None,
+) -> None:
+    """Score the default decoder, the CTC head's greedy text from the same encoder passes, and faster-whisper."""
+    recognizer, peer = asr.load(model, threads=1, device="cpu"), FasterWhisper(model)
+    logs.mkdir(parents=True, exist_ok=True)
+
+    def ours(clip: Samples) -> Texts:
+        readings = list(recognizer.readings([clip]))
+        return {
+            "Auricle": " ".join(to_passage(reading).text for reading in readings),
+            "CTC head": " ".join(reading.heard.text for reading in readings if reading.heard),
+        }
+
+    sets = {manifest.name: read_manifest(manifest) for manifest in manifests}
+    shuffled = [recording for recordings in sets.values() for recording in recordings]
+    random.Random(0).shuffle(shuffled)
+    texts = _transcribe(shuffled, ours, logs / "auricle.jsonl")
+    theirs = _transcribe(shuffled[:peer_clips], lambda clip: {"faster-whisper": peer(clip)}, logs / "peer.jsonl")
+    both = {recording: texts[recording] | text for recording, text in theirs.items()}
+    engines = ["Auricle", "CTC head", "faster-whisper"]
+    rows = (
+        _row(name, recordings, each, engines) for name, recordings in sets.items() for each in (texts, both) if each
+    )
+    print_table(["Set", "Clips", *(f"{engine} WER %" for engine in engines)], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
@@ -105,6 +104,7 @@ def read_tensor(files: Sequence[Path], name: str) -> Floats:
 @contextmanager
 def _reading(path: Path) -> Iterator[Any]:
     import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which fine-tuned weights are often saved)
+    from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(path, "numpy") as file:

@@ -5,13 +5,12 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import platformdirs
-from filelock import FileLock
 
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
@@ -85,7 +84,7 @@ def prepare(model: str, precision: Precision) -> Path:
             if entry.exists():
                 return entry
         note.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache_folder() / "lock"):
+        with _lock():
             checkpoint = Checkpoint.open(model)
             recipe = _Recipe.of(place, checkpoint.size(), checkpoint.digest(), precision=precision)
             if not (entry := recipe.entry()).exists():
@@ -116,10 +115,11 @@ def remove(model: str) -> list[Cached]:
     if not doomed:
         place = locate(model)
         digests = _note(place).read_text().split()[1:] if _note(place).exists() else []
-        doomed = [each for each in cached() if each.source == str(place) or each.digest in digests]
+        doomed = [each for each in cached() if each.source == str(place)]
+        doomed = doomed or [each for each in cached() if each.digest in digests]
     if not doomed:
         raise AuricleError(f"{model}: it is not in the cache")
-    with writing_cache(), FileLock(cache_folder() / "lock"):
+    with writing_cache(), _lock():
         for each in doomed:
             # Renamed first, so that an interrupted removal leaves nothing that looks whole.
             shutil.rmtree(each.folder.rename(each.folder.with_name(f".partial-{each.folder.name}")))
@@ -135,6 +135,12 @@ def writing_cache() -> Iterator[None]:
             f"cannot write to the model cache {cache_folder()} ({error.strerror}): "
             f"set {CACHE_VARIABLE} to a writable folder with room"
         ) from error
+
+
+def _lock() -> AbstractContextManager[object]:
+    from filelock import FileLock  # Imported late: it brings in asyncio, which a cached model should not wait for.
+
+    return FileLock(cache_folder() / "lock")
 
 
 def _note(place: Path | str) -> Path:
@@ -168,6 +174,7 @@ def _build(checkpoint: Checkpoint, source: str, recipe: _Recipe, folder: Path) -
         "digest": recipe.digest,
         "has_head": bool(recipe.head),
         "multilingual": checkpoint.settings("config.json")["vocab_size"] > GRAPH_VOCABULARY,
+        "ctc_weight": generation.get("ctc_weight"),
         "suppress_tokens": generation.get("suppress_tokens") or [],
         "alignment_heads": [layer * heads + head for layer, head in generation.get("alignment_heads", upper_half)],
     }

@@ -16,7 +16,7 @@ STEP_POSITIONS = STEP_SAMPLES // POSITION_SAMPLES
 _MIN_SPLIT_STEPS = round(4 / STEP_S)
 _MAX_UNREAD_STEPS = round(2 / STEP_S)
 # What the head may spell, with some sureness, beyond a word's own letters; and for each digit or sign in it.
-_MAX_UNREAD_LETTERS, _LETTERS_PER_SIGN = 14, 12
+_MAX_UNREAD_LETTERS, _LETTERS_PER_SIGN = 8, 12
 _SURE_LETTER = -0.2
 _CUT_REACH_STEPS = round(0.4 / STEP_S)
 

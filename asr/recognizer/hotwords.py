@@ -1,14 +1,21 @@
-"""Favouring listed names: a bonus for each token of one, which is taken back if the name is not finished."""
+"""Favouring listed names.
 
+The decoder is prompted with the likeliest of them, which does most of the work. The search also gives a bonus
+for going on with a name, and takes it back if the name is not finished.
+"""
+
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+import numpy as np
+
 from asr.search import Decoder, Indices, Step, Vocabulary
 
-# In nats. Beginning a name earns less than going on with it, since many common words begin alike.
-_OPENING_BONUS = 2.0
-_BONUS = 4.0
+PROMPTED_NAMES = 6
+# In nats. Beginning a name earns nothing, or a greedy search would write it in place of words that begin alike.
+_BONUS = 3.0
 
 
 @dataclass
@@ -16,7 +23,6 @@ class _Node:
     """A place in the tree of names."""
 
     children: dict[int, "_Node"] = field(default_factory=dict)
-    bonus: float = 0.0  # for the token that leads here
     owed: float = 0.0  # what is taken back from a hypothesis that leaves the tree here
 
 
@@ -39,10 +45,9 @@ class Favouring:
         self._nodes = nodes
         favoured = step.log_probs.copy()
         for row, node in zip(favoured, nodes, strict=True):
-            bonuses = {token: child.bonus for token, child in self._root.children.items()}
-            bonuses |= {token: child.bonus + node.owed for token, child in node.children.items()}
-            row -= node.owed
-            row[list(bonuses)] += list(bonuses.values())
+            if node is not self._root:
+                row -= node.owed
+                row[list(node.children)] += node.owed + _BONUS
         return Step(favoured, step.attention)
 
 
@@ -52,9 +57,33 @@ def _tree(vocabulary: Vocabulary, names: Iterable[str]) -> _Node:
     for name in names:
         node = root
         for token in vocabulary.encode(name):
-            bonus = _OPENING_BONUS if node is root else _BONUS
-            node = node.children.setdefault(token, _Node(bonus=bonus, owed=node.owed + bonus))
+            node = node.children.setdefault(token, _Node(owed=0.0 if node is root else node.owed + _BONUS))
         ends.append(node)
     for node in ends:
         node.owed = 0.0
     return root
+
+
+def likeliest(names: Sequence[str], heard: str) -> list[str]:
+    """The few names that are spelt most like some part of what was heard, the likeliest last.
+
+    A long list would not fit in the decoder's prompt, and every name there is one that it may write by mistake.
+    """
+    text = _codes(heard)
+    distances = [_distance(_codes(name), text) for name in names]
+    nearest = np.argsort(distances, kind="stable")[:PROMPTED_NAMES]
+    return [names[index] for index in nearest[::-1]]
+
+
+def _codes(text: str) -> Indices:
+    return np.array([ord(each) for each in unicodedata.normalize("NFKD", text.lower()) if each.isalnum()], np.int64)
+
+
+def _distance(name: Indices, text: Indices) -> float:
+    """The least edit distance from the name to any part of the text, as a share of the name's length."""
+    places = np.arange(len(text) + 1)
+    row = np.zeros_like(places)
+    for mismatches in name[:, None] != text:
+        row = np.minimum.accumulate(np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + mismatches)) - places)
+        row += places
+    return float(row.min() / max(len(name), 1))

@@ -64,6 +64,8 @@ class Model:
         )
         self.graphs = WhisperGraphs(folder, description["alignment_heads"], hardware)
         self.padding = Padding()
+        # Set for a checkpoint whose decoder is too weak to read without its head.
+        self.head_weight: float | None = description.get("ctc_weight")
         self._head = Head(folder, hardware) if description["has_head"] else None
 
     @property

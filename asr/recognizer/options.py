@@ -40,10 +40,5 @@ class Options:
         _ = self.search
 
     @property
-    def context(self) -> str:
-        """What the decoder is told came before the clip."""
-        return " ".join(filter(None, [self.prompt.strip(), ", ".join(self.hotwords)]))
-
-    @property
     def search(self) -> Search:
         return Search(self.beam_size, self.alpha)

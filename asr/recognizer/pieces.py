@@ -5,19 +5,47 @@ above all where the speaker changes. But each cut may put a full stop in mid-sen
 is, the shorter the pause that it is cut at.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from asr.audio.pcm import STEP_S, STEP_SAMPLES
-from asr.segmenter.segmenter import Utterance
+from asr.audio.pcm import NO_SAMPLES, STEP_S, STEP_SAMPLES, Samples, to_samples
+from asr.segmenter.segmenter import Utterance, utterances
 
-_DURATIONS_S, _PAUSES_S = (6, 10, 20), (0.8, 0.44, 0.16)
+_DURATIONS_S, _PAUSES_S = (8, 12, 18, 26), (0.88, 0.64, 0.4, 0.2)
 _SHORTEST_PIECE_STEPS = round(1.6 / STEP_S)
-_MARGIN_STEPS = round(0.4 / STEP_S)
+_MARGIN_STEPS = round(0.28 / STEP_S)
+_BRIEF_SAMPLES = to_samples(1.4)
 _SURE_SPEECH = 0.7
 # Of two pauses, the one nearer the middle may be this much shorter and still be chosen.
 _MIDDLE_WORTH_S = 0.16
+
+
+def speech_in(blocks: Iterable[Samples], *, doubting: bool) -> Iterator[Utterance]:
+    """A recording's pieces of speech.
+
+    The segmenter can miss or clip one faint word. So if there is a CTC head to tell noise from speech, `doubting`
+    lets a recording that is too brief for more than a word or two through whole.
+    """
+    opening = NO_SAMPLES
+
+    def remembered() -> Iterator[Samples]:
+        nonlocal opening
+        for block in blocks:
+            if len(opening) < _BRIEF_SAMPLES:
+                opening = np.concatenate([opening, block[:_BRIEF_SAMPLES]])
+            yield block
+
+    def whole() -> list[Utterance]:
+        steps = len(opening) // STEP_SAMPLES
+        return [Utterance(0, opening, np.ones(steps, np.float32))] if steps else []
+
+    found = False
+    for utterance in utterances(remembered()):
+        yield from whole() if doubting and len(opening) < _BRIEF_SAMPLES else pieces(utterance)
+        found = True
+    if doubting and not found and len(opening) < _BRIEF_SAMPLES:
+        yield from whole()
 
 
 def pieces(utterance: Utterance) -> Iterator[Utterance]:

@@ -13,7 +13,7 @@ from asr.ctc.path import BestPath
 from asr.ctc.prefixes import PrefixDecoder
 from asr.recognizer.decoder import Draft, WindowDecoder
 from asr.recognizer.drafts import HeadDraft
-from asr.recognizer.hotwords import Favouring
+from asr.recognizer.hotwords import PROMPTED_NAMES, Favouring, likeliest
 from asr.recognizer.model import Model, Window
 from asr.recognizer.options import Decoding, Options
 from asr.recognizer.timing import WordTokens, attended_words, group_words, speech_attention, spelt_words
@@ -51,7 +51,7 @@ class Reading:
     @property
     def decoding(self) -> Decoding:
         if self.heard and self.options.decoder == Decoding.AUTO:
-            return Decoding.JOINT if self._is_brief else Decoding.ATTENTION
+            return Decoding.JOINT if self._is_brief or self.model.head_weight else Decoding.ATTENTION
         return Decoding(self.options.decoder) if self.heard else Decoding.ATTENTION
 
     @property
@@ -62,7 +62,7 @@ class Reading:
     def attention_decoder(self) -> WindowDecoder:
         tokens, options = self.model.tokens, self.options
         draft = self.draft or (HeadDraft(tokens, self.heard) if self.heard else None)
-        prompt = tokens.prompt(self.language, Task(options.task), options.context)
+        prompt = tokens.prompt(self.language, Task(options.task), self._context())
         return self.model.decoder(self.window, prompt, draft if options.beam_size == 1 else None)
 
     @cached_property
@@ -70,7 +70,7 @@ class Reading:
         """What the search follows."""
         decoder = PrefixDecoder(self.window.letters) if self.decoding == Decoding.CTC else self.attention_decoder
         if self.decoding == Decoding.JOINT:
-            weight = _BRIEF_HEAD_WEIGHT if self._is_brief else _HEAD_WEIGHT
+            weight = self.model.head_weight or (_BRIEF_HEAD_WEIGHT if self._is_brief else _HEAD_WEIGHT)
             return self._favouring(JointDecoder(decoder, self.vocabulary, self.window.letters, weight))
         return self._favouring(decoder)
 
@@ -91,7 +91,8 @@ class Reading:
     @property
     def plain(self) -> "Reading":
         """The reading under the default decoder with no prompt to sway it, by which the audio itself is judged."""
-        return self._unswayed if self.options.decoder != Options.decoder or self.options.context else self
+        swayed = self.options.decoder != Options.decoder or self.options.prompt or self.options.hotwords
+        return self._unswayed if swayed else self
 
     @cached_property
     def spans(self) -> list[Span] | None:
@@ -125,6 +126,15 @@ class Reading:
     @cached_property
     def _groups(self) -> list[WordTokens]:
         return list(group_words(self._kept.tokens, self.vocabulary, self.written_language))
+
+    def _context(self) -> str:
+        """What the decoder is told came before the clip."""
+        names = self.options.hotwords
+        if len(names) > PROMPTED_NAMES:
+            names = likeliest(
+                names, self.heard.text if self.heard else self.model.tokens.decode(self.plain.best.tokens)
+            )
+        return " ".join(filter(None, [self.options.prompt.strip(), ", ".join(names)]))
 
     def _favouring(self, decoder: Decoder) -> Decoder:
         return Favouring(decoder, self.vocabulary, self.options.hotwords) if self.options.hotwords else decoder

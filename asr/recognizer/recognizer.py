@@ -13,11 +13,11 @@ from asr.live import END_SILENCE_S, Stream
 from asr.recognizer.cues import segments
 from asr.recognizer.languages import AUTO, Models
 from asr.recognizer.options import Options
-from asr.recognizer.pieces import pieces
+from asr.recognizer.pieces import speech_in
 from asr.recognizer.reading import Reading
 from asr.recognizer.router import LanguageRouter
 from asr.runtime import Device, Hardware
-from asr.segmenter.segmenter import Utterance, utterances
+from asr.segmenter.segmenter import Utterance
 from asr.text.dates import with_iso_dates
 from asr.transcript import Alternative, Passage, Transcript
 
@@ -49,7 +49,8 @@ class Recognizer:
     def readings(self, blocks: Iterable[Samples], options: Options = DEFAULTS) -> Iterator[Reading]:
         """The searches behind the passages, for diagnostics."""
         router = LanguageRouter(self.models, options)
-        return chain.from_iterable(map(router.readings, _batches(blocks, self.models.batch_windows)))
+        speech = speech_in(blocks, doubting=self.models.get(english=True).has_head)
+        return chain.from_iterable(map(router.readings, _batches(speech, self.models.batch_windows)))
 
 
 def load(model: str = AUTO, *, threads: int | None = None, device: Device | str = Device.AUTO) -> Recognizer:
@@ -66,11 +67,11 @@ def to_passage(reading: Reading) -> Passage:
     return Passage(reading.language, tuple(segments(words)), tuple(alternatives))
 
 
-def _batches(blocks: Iterable[Samples], size: int) -> Iterator[list[Utterance]]:
+def _batches(speech: Iterable[Utterance], size: int) -> Iterator[list[Utterance]]:
     """If the audio breaks, what came before the break still comes out first."""
     batch = []
     try:
-        for piece in chain.from_iterable(map(pieces, utterances(blocks))):
+        for piece in speech:
             batch.append(piece)
             if len(batch) == size:
                 yield batch

@@ -74,20 +74,25 @@ class LanguageRouter:
         # The first piece's language is a good guess at the others', and a wrong draft does no harm.
         identifies = model.tokens.multilingual and not options.language
         language = self._likeliest(model.identify(readings[0].window)) if identifies else readings[0].language
-        prompt = model.tokens.prompt(language, Task(options.task), options.context)
+        prompt = model.tokens.prompt(language, Task(options.task), options.prompt)
         drafts = draft_together(model, [reading.window for reading in readings], prompt)
         return [replace(reading, draft=draft) for reading, draft in zip(readings, drafts, strict=True)]
 
     def _english_first(self, english: Reading) -> Reading:
         # Single words score low in any language, and a recording that began in English mostly stays in it.
-        lenient = self._language == ENGLISH or len(english.utterance.voiced) * STEP_S < _BRIEF_S
+        brief = len(english.utterance.voiced) * STEP_S <= _BRIEF_S
+        lenient = self._language == ENGLISH or brief
         stays_foreign = self._language not in (None, ENGLISH)
         if evidence.is_invented(english) or not (stays_foreign or evidence.may_be_foreign(english, lenient=lenient)):
             return english
         model = self._models.get(english=False)
         window = model.encode(english.utterance.samples)
         odds = model.identify(window)
-        english_odds = odds.pop(ENGLISH) / (_LOYALTY if stays_foreign and evidence.is_not_english(english) else 1)
+        english_odds = odds.pop(ENGLISH)
+        if stays_foreign and evidence.is_not_english(english):
+            english_odds /= _LOYALTY
+        elif brief and not stays_foreign:
+            english_odds *= _LOYALTY
         if english_odds > _ENGLISH_ODDS[-1]:
             return english
         foreign = Reading(english.utterance, model, self._likeliest(odds), self._options, window)

@@ -6,7 +6,6 @@ from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
@@ -27,6 +26,8 @@ class Task(StrEnum):
 
 class Tokens:
     def __init__(self, path: Path, *, multilingual: bool, suppressed: Sequence[int] = ()) -> None:
+        from tokenizers import Tokenizer  # Imported late: a wake word without its verifier never needs it.
+
         try:
             self._tokenizer = Tokenizer.from_file(str(path))
         except Exception as error:  # tokenizers raises nothing narrower.

@@ -60,7 +60,7 @@ def test_apostrophes_do_not_lower_a_references_score(recognizer):
     clip = read_audio(shared("formats/speech_recognition/french.aiff"))
     (reading,) = recognizer.readings([clip], asr.Options(language="fr"))
     written = reading.model.tokens.decode(reading.best.tokens)
-    spelt = Search(4).run(Spelling(reading.decoder, reading.model.tokens, plain(written).upper()))[0]
+    spelt = Search(4).run(Spelling(reading.decoder, reading.model.tokens, plain(written).upper(), 99))[0]
     assert "'" in written
     assert GREEDY.score(spelt) > GREEDY.score(reading.best) - 0.1
 

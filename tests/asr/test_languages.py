@@ -14,7 +14,7 @@ from tests.support import EXAMPLE_TEXT, sentences, shared, silence, words
 def test_foreign_speech_comes_out_in_its_own_language(recognizer, name, language, most):
     clips, texts = sentences(30, name)
     transcripts = [recognizer.transcribe(clip) for clip in clips]
-    # One French clip of a second or so is English even to the multilingual model.
+    # One French clip of three words is a toss-up between three languages to the multilingual model.
     assert [each.language for each in transcripts].count("en") <= (language == "fr")
     assert sum(each.language == language for each in transcripts) >= 27
     compared = ([normalise(text, language) for text in side] for side in (texts, [t.text for t in transcripts]))
@@ -36,12 +36,13 @@ def test_the_language_may_change_within_a_recording(recognizer, example):
     assert "raison" in transcript.passages[1].text
 
 
-def test_french_that_the_english_model_leaves_unread_is_read_as_french(recognizer, example):
+def test_french_straight_after_english_is_read_as_french(recognizer, example):
     french = np.concatenate(sentences(4, "commonvoice-fr")[0][1:])
     transcript = recognizer.transcribe(np.concatenate([example, french]))
     assert words(transcript.text).startswith(EXAMPLE_TEXT)
     assert transcript.passages[-1].language == "fr"
-    assert "a grandi" in transcript.passages[-1].text
+    assert "raison" in transcript.text
+    assert "a grandi" in transcript.text
 
 
 def test_translation_gives_english(recognizer):

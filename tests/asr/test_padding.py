@@ -19,6 +19,8 @@ def test_the_kept_positions_stand_for_the_whole_window(length, chosen):
     clip = Padding(tuple(chosen)).lay_out(np.ones(length, np.float32))
     assert np.exp(clip.bias).sum() == pytest.approx(POSITIONS, abs=0.01)
     assert chosen | set(range(length // POSITION_SAMPLES)) <= set(clip.positions[clip.bias == 0])
+    lean = Padding(tuple(chosen), lean=True).lay_out(np.ones(length, np.float32))
+    assert np.exp(lean.bias).sum() == pytest.approx(POSITIONS, abs=0.01)
     assert clip.sources.max() < clip.samples.shape[1] // POSITION_SAMPLES
 
 
@@ -30,7 +32,7 @@ def test_sparse_padding_gives_full_paddings_words():
         decoders = (model.decoder(model.encode(clip, padding), model.tokens.prompt()) for clip in clips)
         return [model.tokens.decode(GREEDY.run(decoder)[0].tokens) for decoder in decoders]
 
-    assert len(model.padding.lay_out(clips[-1]).positions) < 150
+    assert len(model.padding.lay_out(clips[-1]).positions) < 90
     assert wer(texts(Padding()), texts(model.padding)) < 0.01
 
 

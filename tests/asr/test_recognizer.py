@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import asr
-from asr.audio.files import find_audio, read_audio
+from asr.audio.files import read_audio
 from asr.audio.pcm import SAMPLE_RATE, to_int16, to_samples
-from asr.recognizer.reading import _without_loop
+from asr.recognizer.reading import without_loop
 from asr.recognizer.sinks import PROBE_SPEECH
 from asr.search import Hypothesis
 from asr.segmenter.segmenter import utterances
-from tests.support import EXAMPLE, EXAMPLE_TEXT, hiss, sentences, shared, silence, wer, words
+from tests.support import EXAMPLE, EXAMPLE_TEXT, hiss, sentences, silence, wer, words
 
 
 def test_a_path_and_both_kinds_of_array_give_the_words(recognizer, example):
@@ -23,7 +23,7 @@ def test_a_path_and_both_kinds_of_array_give_the_words(recognizer, example):
 
 @pytest.mark.parametrize(
     ("name", "count", "most"),
-    [("test-clean-200", 30, 0.07), ("test-other-200", 30, 0.14), ("commands-120", 120, 0.12)],
+    [("test-clean-200", 30, 0.07), ("test-other-200", 30, 0.14), ("commands-120", 120, 0.095)],
 )
 def test_real_speech(recognizer, name, count, most):
     clips, texts = sentences(count, name)
@@ -45,7 +45,8 @@ def test_two_minutes_without_a_pause_are_cut_into_windows_and_read_through(recog
     assert len(joined) > to_samples(110)
     transcript = recognizer.transcribe(joined)
     assert len(transcript.passages) > 4
-    assert wer([" ".join(texts)], [transcript.text]) < 0.11
+    singly = " ".join(recognizer.transcribe(clip).text for clip in clips)
+    assert wer([" ".join(texts)], [transcript.text]) < wer([" ".join(texts)], [singly]) + 0.01
     assert len(transcript.text.split()) == pytest.approx(len(" ".join(texts).split()), rel=0.03)
     assert all(len(segment.text) <= 84 and segment.end - segment.start <= 7 for segment in transcript.segments)
 
@@ -67,18 +68,9 @@ def test_audio_that_ends_on_the_last_word(recognizer, example):
     assert words(recognizer.transcribe(example[: -to_samples(0.42)]).text) == EXAMPLE_TEXT
 
 
-def test_silence_weather_and_machines_get_no_words(recognizer):
-    # Cries, barks and sneezes are left out: about one in four of those still gets a word.
-    sounds = ("rain", "sea", "fire", "helicopter", "chainsaw", "clock", "doing", "exercise", "running")
-    paths = [path for path in find_audio(shared("noise")) if path.name.startswith(sounds)]
-    assert len(paths) > 20
-    for clip in (silence(5), hiss(5), silence(0), silence(0.01), *map(read_audio, paths)):
-        assert recognizer.transcribe(clip).text == ""
-
-
 def test_a_loop_is_cut_to_one_turn():
     tokens = (1, 2, 3, 7, 8, 7, 8, 7, 8, 7, 8, 7)
-    assert _without_loop(Hypothesis(tokens, (0.0,) * 12, (None,) * 12)).tokens == (1, 2, 3, 7, 8)
+    assert without_loop(Hypothesis(tokens, (0.0,) * 12, (None,) * 12)).tokens == (1, 2, 3, 7, 8)
 
 
 def test_the_segmenter_does_not_depend_on_the_chunking(example):

@@ -9,11 +9,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 import asr
+from asr.ctc.alphabet import LETTERS
 from asr.models import hub, store
 from asr.models.architecture import Precision
-from asr.models.checkpoint import Checkpoint
+from asr.models.checkpoint import HEAD_FILE, SHIPPED_HEADS, Checkpoint
 from asr.runtime import Hardware
-from tests.support import EXAMPLE, EXAMPLE_TEXT, command, words
+from tests.support import EXAMPLE, EXAMPLE_TEXT, command, program, words
 
 
 @pytest.fixture
@@ -57,6 +58,17 @@ def test_changed_weights_in_bfloat16_shards_get_their_own_entry_and_sinks(cache,
     assert 1490 in json.loads((after / "sinks.json").read_bytes())
 
 
+def test_a_folders_own_head_gets_its_own_entry_which_can_be_listed_and_removed(cache, folder):
+    shipped = store.prepare("tiny.en", Precision.INT8)
+    head = load_file(SHIPPED_HEADS / f"{Checkpoint(folder).digest()}.safetensors")
+    head["spelling.classifier.bias"][LETTERS.index("e")] = -100
+    save_file(head, folder / HEAD_FILE)
+    assert "e" not in asr.load(str(folder)).transcribe(EXAMPLE, asr.Options(decoder="ctc")).text != ""
+    assert {each.source for each in store.cached()} == {"openai/whisper-tiny.en", str(folder)}
+    store.remove(str(folder))
+    assert [each.folder for each in store.cached()] == [shipped]
+
+
 def test_a_cpu_that_needs_seven_bits_gets_its_own_entry(cache, monkeypatch):
     entries = set()
     for bits in (8, 7):
@@ -64,6 +76,17 @@ def test_a_cpu_that_needs_seven_bits_gets_its_own_entry(cache, monkeypatch):
         entries.add(store.prepare("tiny.en", Precision.INT8))
     assert len(entries) == 2
     assert hears_the_example("tiny.en")
+
+
+@pytest.mark.slow
+def test_a_cpu_without_vnni_hears_the_same_words(cache):
+    # Valgrind offers programs AVX2 and nothing newer.
+    script = "import asr, sys; print(asr.load('tiny.en', threads=1).transcribe(sys.argv[1]).text)"
+    done = subprocess.run(
+        [program("valgrind"), "--tool=none", *command("python", "-c", script, EXAMPLE)], capture_output=True, check=True
+    )
+    assert words(done.stdout.decode()) == EXAMPLE_TEXT
+    assert [each.precision for each in store.cached()] == ["int7"]
 
 
 @pytest.mark.parametrize(

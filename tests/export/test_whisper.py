@@ -4,13 +4,15 @@ import pytest
 import torch
 import transformers
 
+from asr.models import store
 from asr.models.architecture import SIZES, Precision, graph_archive
 from asr.models.checkpoint import Checkpoint
+from asr.models.weights import safe_weight_bits
 from asr.recognizer.padding import Padding
 from asr.recognizer.sinks import load_model
 from asr.runtime import Hardware
-from export.graphs import ExportMismatchError
-from export.whisper import check, export, random_network
+from export.graphs import ExportMismatchError, require_close
+from export.whisper import check, export, random_network, shipped_precisions
 from tests.support import sentences
 from training.networks.spectrogram import LogMel
 from training.networks.whisper import Whisper
@@ -46,7 +48,7 @@ def test_pytorch_matches_transformers(example, name):
 )
 def test_each_shipped_graph_matches_its_pytorch_source(size):
     network = random_network(SIZES[size])
-    for precision in Precision:
+    for precision in shipped_precisions(size):
         check(graph_archive(size, precision), network, precision)
 
 
@@ -54,7 +56,9 @@ def test_onnx_matches_pytorch_with_real_weights():
     check(graph_archive("base", Precision.FLOAT32), Whisper.load("base.en"), Precision.FLOAT32)
 
 
-def test_int8_stays_close_to_float32_on_real_speech():
+@pytest.mark.parametrize("bits", [8, 7])
+def test_int8_stays_close_to_float32_on_real_speech(monkeypatch, bits):
+    monkeypatch.setattr(store, "safe_weight_bits", lambda: min(bits, safe_weight_bits()))
     exact, quantised = (load_model("base", Hardware(), precision) for precision in (Precision.FLOAT32, Precision.INT8))
     prompt, divergences = exact.tokens.prompt("fr"), []
     for clip, text in zip(*sentences(5, "commonvoice-fr"), strict=True):
@@ -63,6 +67,17 @@ def test_int8_stays_close_to_float32_on_real_speech():
         )
         divergences.extend((np.exp(wanted) * (wanted - got)).sum(axis=1))
     assert np.mean(divergences) < 0.03
+
+
+@torch.no_grad()
+def test_real_weights_do_not_overflow_in_half_precision(example):
+    # onnxruntime's CPU kernels widen float16 as they work, so only PyTorch shows what a GPU would round.
+    network = Whisper.load("tiny.en")
+    *inputs, bias = map(torch.from_numpy, Padding((1490, 1491)).lay_out(example[:16_000]))
+    wanted = network.encoder(*inputs, bias)[0]
+    for parameter in network.parameters():
+        parameter.data = parameter.data.half()
+    require_close("encoder", network.encoder(*inputs, bias)[0].float().numpy(), wanted, 0.02)
 
 
 def test_a_fresh_export_passes_the_check_and_a_changed_network_fails_it(tmp_path):
