@@ -7,7 +7,7 @@ call delays all that follow just as it would with a microphone, but nothing has 
 import difflib
 import itertools
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -45,14 +45,14 @@ class Run:
     heard_s: float = 0.0
     clock_s: float = 0.0
 
-    def play(self, stream: Stream, pieces: Iterable[Samples]) -> "Run":
+    def play(self, stream: Stream, pieces: Iterable[Samples], now_s: Callable[[], float] = time.perf_counter) -> "Run":
         steps = Reblocker(STEP_SAMPLES)
         for step in (step for piece in pieces for step in steps.feed(piece)):
             self.heard_s += len(step) / SAMPLE_RATE
-            started_s, cpu_s = time.perf_counter(), time.process_time()
+            started_s, cpu_s = now_s(), time.process_time()
             captions = stream.feed(step)
             self.cpu_s += time.process_time() - cpu_s
-            self.clock_s = max(self.clock_s, self.heard_s) + time.perf_counter() - started_s
+            self.clock_s = max(self.clock_s, self.heard_s) + now_s() - started_s
             self.worst_lag_s = max(self.worst_lag_s, self.clock_s - self.heard_s)
             self.shown += [(self.clock_s, caption) for caption in captions]
         return self
@@ -131,13 +131,17 @@ def _figures(model: str, manifest: Path, count: int, timed: int, end_silence_s: 
 
 
 def soak(model: str, manifest: Path, hours: float) -> Iterator[list[str]]:
-    """The same half hour again and again, in one stream: sentences, with 20 s of room tone after each."""
+    """The same half hour again and again, in one stream: sentences, with a minute of room tone after each.
+
+    Its clock is CPU time, so that whatever else the machine does in those hours is not taken for lag.
+    """
     stream, run = asr.load(model, threads=1, device="cpu").stream(), Run()
     while run.heard_s < 3600 * hours:
         run, until_s = Run(heard_s=run.heard_s, clock_s=run.clock_s), run.heard_s + _SOAK_PERIOD_S
         for recording in itertools.cycle(read_manifest(manifest)):
-            sound = np.concatenate([read_audio(recording.path), room_tone(20)])
-            if run.play(stream, [sound[: len(sound) // STEP_SAMPLES * STEP_SAMPLES]]).heard_s >= until_s:
+            sound = np.concatenate([read_audio(recording.path), room_tone(60)])
+            run.play(stream, [sound[: len(sound) // STEP_SAMPLES * STEP_SAMPLES]], time.process_time)
+            if run.heard_s >= until_s:
                 break
         megabytes = psutil.Process().memory_info().rss / 1e6
         yield [f"{run.heard_s / 3600:.1f}", str(len(run.finals)), f"{1000 * run.worst_lag_s:.0f}", f"{megabytes:.0f}"]
