@@ -22,7 +22,7 @@ _MEMORY_BLOCKS = 25
 _LEAD_IN_S = 0.1
 # Speech that ends this soon after the wake word was the wake word alone.
 _TAIL_S = 0.15
-_MIN_LIKENESS = 0.45
+_MIN_LIKENESS = 0.35
 # An opening of the phrase's own length is preferred, in case its last part was spelt quite otherwise.
 _UNEVEN_COST = 0.4
 
@@ -99,10 +99,11 @@ def after_phrase(phrase: str, text: str) -> str:
     """The text without the opening words that are most like the phrase, if any are like it."""
 
     def likeness(end: int) -> float:
-        return SequenceMatcher(None, *(re.sub(r"\W", "", each.casefold()) for each in (phrase, text[:end]))).ratio()
+        wanted, opening = (re.sub(r"\W", "", each.casefold()) for each in (phrase, text[:end]))
+        return SequenceMatcher(None, wanted, opening).ratio() - _UNEVEN_COST * abs(len(opening) / len(wanted) - 1)
 
     # Where a script has no spaces, a word may end at any character.
     ends = [match.end() for match in re.finditer(r"(?:[\u2e80-\ud7af]|[\w']+)\W*", text[: 3 * len(phrase) + 30])]
-    best = max(ends, key=lambda end: likeness(end) - _UNEVEN_COST * abs(end / len(phrase) - 1), default=0)
+    best = max(ends, key=likeness, default=0)
     rest = text[best:] if likeness(best) >= _MIN_LIKENESS else text
     return rest[:1].upper() + rest[1:]

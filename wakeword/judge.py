@@ -14,7 +14,10 @@ from wakeword.verifier import load_verifier
 _END_STEPS = 14
 _LEAD_IN_STEPS = 3
 _MIN_CLIP_STEPS = 12
-_RESCUE = 1.15  # of score
+# How far under its gate a GRU still raises a candidate.
+SECOND_LOOK = 2.5
+# How far short of a detection the score is without a verifier.
+_PROMISING, _HOPELESS = 0.9, 1.15
 
 
 class Stage(StrEnum):
@@ -77,14 +80,14 @@ class Judge:
         first, steps = max(fit.first - LAG_STEPS, 0), len(moment.phonemes)
         origin_s = moment.time_s - steps * STEP_S
         evidence = Evidence(len(self._phonemes), logit - self.gate, fit.nats)
-        dropped_by = Stage.GRU if evidence.margin < wariness else Stage.LISTENER if self._hopeless(evidence) else None
+        dropped_by = self._screen(evidence, wariness)
         if not dropped_by:
             clip = moment.audio[max(min(first - _LEAD_IN_STEPS, steps - _MIN_CLIP_STEPS), 0) * STEP_SAMPLES :]
             evidence, dropped_by = self._verify(clip, evidence)
         score = self._scale.score(evidence)
         start_s, end_s = (round(origin_s + step * STEP_S, 2) for step in (first, fit.last + 1))
         detection = Detection(
-            self._card.phrase.text, start_s, end_s, round(moment.time_s, 2), round(min(max(score, 0), 1), 3)
+            self._card.phrase.text, start_s, end_s, round(moment.time_s, 2), round(min(max(score, 0.0), 1.0), 3)
         )
         return Candidate(detection, score, evidence, dropped_by, moment.audio)
 
@@ -103,12 +106,13 @@ class Judge:
             evidence = replace(evidence, doubt=verifier.doubt(window, asked.language))
         return evidence, Stage.TEXT if self._fails(evidence) else None
 
-    def _hopeless(self, evidence: Evidence) -> bool:
-        """A verifier that goes by phonemes too would almost never rescue what the listener finds this poor."""
-        beyond_rescue = (
-            "sounds" in self._scale.weights and self._card.alone.score(evidence) < self._least_score - _RESCUE
-        )
-        return beyond_rescue or self._fails(evidence)
+    def _screen(self, evidence: Evidence, wariness: float) -> Stage | None:
+        """The listener's phonemes can make up for a GRU just under its gate, or spare the verifier a lost cause."""
+        shortfall = self._least_score - self._card.alone.score(evidence)
+        if evidence.margin < wariness and (evidence.margin < wariness - SECOND_LOOK or shortfall > _PROMISING):
+            return Stage.GRU
+        hopeless = "sounds" in self._scale.weights and shortfall > _HOPELESS
+        return Stage.LISTENER if hopeless or self._fails(evidence) else None
 
     def _fails(self, evidence: Evidence) -> bool:
         return self._scale.score(evidence) < self._least_score

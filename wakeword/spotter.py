@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
-from wakeword.judge import Candidate, Judge, Moment, Stage
+from wakeword.judge import SECOND_LOOK, Candidate, Judge, Moment, Stage
 from wakeword.listener import BLOCK_STEPS, Listener
 from wakeword.word import Word
 
@@ -15,8 +15,6 @@ _MEMORY_BLOCKS = 24
 # The later stages must hear that the word does end, so they wait this long after the GRU's last sharp rise.
 _WAIT_STEPS = 4
 _RISE = 1.5
-# This far under the gate, an excitement is a near miss, which is reported but never verified.
-_NEAR = 1.0
 # Each refusal raises the gate a little for a while, so that no sound can keep the verifier busy.
 _WARINESS_PER_REFUSAL, _MAX_WARINESS, _CALMING_PER_S = 0.5, 5.0, 0.1
 
@@ -26,7 +24,7 @@ class _Watch:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.floor = judge.gate - _NEAR
+        self.floor = judge.gate - SECOND_LOOK
         self.due_step: int | None = None
         self.resting_until_step = 0
         self._peak = self._risen_to = -math.inf

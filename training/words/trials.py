@@ -15,7 +15,7 @@ from training.synthesis.scripts import mistaken_for, vocabulary
 from wakeword import shipped
 from wakeword.card import Card
 from wakeword.evidence import Evidence
-from wakeword.judge import Candidate, Stage
+from wakeword.judge import Candidate
 from wakeword.listener import BLOCK_SAMPLES
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import Phrase
@@ -95,7 +95,7 @@ def candidates(cards: Sequence[Card], clips: Sequence[Samples]) -> Iterator[list
     for clip in clips:
         blocks = Reblocker(BLOCK_SAMPLES)
         found = [each for block in (*blocks.feed(clip), *blocks.flush()) for each in spotter.hear(block)]
-        yield [each for each in found if each.dropped_by != Stage.GRU]
+        yield [each for each in found if not each.dropped_by]
 
 
 def at_its_end(card: Card, saying: Saying) -> list[Evidence]:

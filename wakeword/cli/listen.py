@@ -23,6 +23,9 @@ from asr.recognizer.languages import AUTO
 from wakeword import Assistant, Candidate, Command, Detection, Detector, Settings, Word
 from wakeword.cli.options import SensitivityOption, VerifyOption, WordsOption
 from wakeword.clips import save_clip
+from wakeword.judge import Stage
+
+_NEAR_MARGIN = -1.0
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +105,7 @@ def _execute(action: str, fields: dict[str, Any]) -> bool:
 
 def _observe(candidate: Candidate, *, debug: bool, prompt: bool, folder: Path | None) -> None:
     found, evidence = candidate.detection, candidate.evidence
-    if debug:
+    if debug and (candidate.dropped_by != Stage.GRU or evidence.margin > _NEAR_MARGIN):
         log.info(
             "%.2f s  %s  %s  (%+.1f over the gate; fit in nats: listener %.1f, verifier %.1f, text %.1f)",
             found.time,
