@@ -15,9 +15,9 @@ from asr.recognizer.reading import Reading
 # Speech sounds are measured by how many nats it would cost to call the busiest three seconds all blank.
 # A clear word of three letters gives about 20, and a sneeze up to 15.
 _SOUND_POSITIONS = 150
-_LEAST_SOUND, _CERTAIN_SOUND = 9.0, 100.0
-# More is needed as the head disagrees with the decoder's text, the more so if the decoder doubts it too.
-_SOUND_PER_MISFIT, _SOUND_PER_DOUBTED_MISFIT = 3.0, 55.0
+_LEAST_SOUND, _CERTAIN_SOUND = 8.0, 100.0
+# More is needed as the head disagrees with the decoder's text, as the decoder doubts it, and most of all for both.
+_SOUND_PER_MISFIT, _SOUND_PER_DOUBT, _SOUND_PER_BOTH = 6.0, 20.0, 80.0
 _WORST_MISFIT = 2.0
 
 _SUREST_STEPS = 5
@@ -37,8 +37,8 @@ def is_invented(reading: Reading) -> bool:
     sound = _sound(reading.window.letters)
     if not _LEAST_SOUND < sound < _CERTAIN_SOUND:
         return sound <= _LEAST_SOUND
-    cost = _SOUND_PER_MISFIT + _SOUND_PER_DOUBTED_MISFIT * reading.plain.attention_decoder.doubt
-    return sound < _LEAST_SOUND + cost * _misfit(reading.plain)
+    misfit, doubt = _misfit(reading.plain), reading.plain.attention_decoder.doubt
+    return sound < _LEAST_SOUND + _SOUND_PER_MISFIT * misfit + (_SOUND_PER_DOUBT + _SOUND_PER_BOTH * misfit) * doubt
 
 
 def may_be_foreign(english: Reading, *, lenient: bool) -> bool:
