@@ -26,7 +26,8 @@ def originals(tmp_path_factory, example):
     (folder / "clips.csv").write_text('path,text\r\nclip.wav,"Alexa, set"\r\n', "utf-16")
     (folder / "clips.jsonl").write_text('{"path": "clip.wav", "text": "Alexa", "duration": 1.6}\n')
     shutil.copy(RECOGNIZER, folder / "checkpoint.pt")
-    shutil.copy(STORED / "alexa-v1.onnx", folder / "word.onnx")
+    shutil.copy(STORED / "word-v1.onnx", folder / "word.onnx")
+    shutil.copy(STORED / "word-v1.pt", folder / "word.pt")
     shutil.copytree(stored_model(tmp_path_factory.getbasetemp()), folder / "model")
     return folder
 
@@ -43,6 +44,7 @@ def kinds():
         yield f"model/{name}", (*TRANSCRIBE, "clip.wav", "--model", "model", "--threads", "1")
     yield "word.onnx", ("wakeword", "listen", "--word", "word.onnx", "--input", EXAMPLE)
     yield "checkpoint.pt", ("asr", "export", "checkpoint.pt", "--out", "out")
+    yield "word.pt", ("wakeword", "export", "word.pt", "--out", "out.onnx")
 
 
 def fault_of(status, folder):
@@ -59,7 +61,7 @@ def fault_of(status, folder):
     return None
 
 
-@pytest.mark.parametrize("count", [46, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [50, pytest.param(1000, marks=pytest.mark.slow)])
 def test_damaged_copies(originals, tmp_path, count):
     faults, refused = [], 0
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

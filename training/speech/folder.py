@@ -23,7 +23,7 @@ from training.speech.train import NETWORK
 # The recognizer needs only the first; with the rest, where they are at hand, transformers can load the folder too.
 _COPIED = ("tokenizer.json", "tokenizer_config.json", "preprocessor_config.json")
 # From little speech the head learns much sooner than the decoder, so the search should lean on it.
-_SCRATCH_CTC_WEIGHT = 0.7
+_SCRATCH_CTC_WEIGHT = 0.7 / 0.3  # against 1 for the decoder
 
 
 def export_folder(checkpoint: Path, out: Path, blend: float) -> None:
