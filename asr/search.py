@@ -1,6 +1,6 @@
 """The one search for every decoder: beam search with length normalisation, greedy at width one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -40,7 +40,7 @@ class Decoder(Protocol):
         """Make hypothesis i the previous step's `parents[i]` followed by `tokens[i]`."""
 
 
-class Vocabulary(Protocol):
+class Vocabulary(Hashable, Protocol):
     """The text of a decoder's tokens. Those below `end` are text."""
 
     @property

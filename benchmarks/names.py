@@ -30,7 +30,8 @@ def rare_names(texts: Sequence[str], common: Collection[str], tokens: Tokens) ->
 
 def count_errors(references: Sequence[str], hypotheses: Sequence[str], names: Collection[str]) -> Errors:
     listed, wrong, said = {name.lower() for name in names}, Counter[bool](), Counter[bool]()
-    compared = jiwer.process_words(*([normalise(text, "en") for text in side] for side in (references, hypotheses)))
+    wanted, written = ([normalise(text, "en") for text in side] for side in (references, hypotheses))
+    compared = jiwer.process_words(wanted, written)
     for words, chunks in zip(compared.references, compared.alignments, strict=True):
         said.update(word in listed for word in words)
         for chunk in chunks:

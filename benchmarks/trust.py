@@ -62,7 +62,7 @@ def _hotwords(
         recordings[at] for kind in (named, ~named) for at in random.permutation(np.flatnonzero(kind))[: count // 2]
     ]
     rows = []
-    for hotwords in ([], listed):
+    for hotwords in (listed[:0], listed):
         texts = [recognizer.transcribe(each.path, asr.Options(hotwords=hotwords)).text for each in chosen]
         errors = count_errors([each.text or "" for each in chosen], texts, listed)
         result = (

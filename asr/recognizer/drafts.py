@@ -34,7 +34,8 @@ class HeadDraft:
         self._shared = np.zeros(len(between_words), np.int64)
 
     def __call__(self, written: Sequence[int]) -> list[int]:
-        guess, odds = [], 1.0
+        guess: list[int] = []
+        odds = 1.0
         for token, chance in self._continuation(self._place(written), written):
             if (odds := odds * chance) < _WORTHWHILE or len(guess) == _LONGEST_DRAFT:
                 break

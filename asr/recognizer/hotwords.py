@@ -7,7 +7,6 @@ for going on with a name, and takes it back if the name is not finished.
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +15,8 @@ from asr.search import Decoder, Indices, Step, Vocabulary
 PROMPTED_NAMES = 6
 # In nats. Beginning a name earns nothing, or a greedy search would write it in place of words that begin alike.
 _BONUS = 3.0
+# Half of its letters can be found in almost any sentence.
+_FURTHEST = 0.45
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Favouring:
     """An `asr.search.Decoder` that leans another towards some names."""
 
     def __init__(self, decoder: Decoder, vocabulary: Vocabulary, names: Sequence[str]) -> None:
-        self._decoder, self._root = decoder, _tree(vocabulary, tuple(names))
+        self._decoder, self._root = decoder, _tree(vocabulary, names)
         self.end, self.max_tokens = decoder.end, decoder.max_tokens
 
     def start(self) -> Step:
@@ -51,7 +52,6 @@ class Favouring:
         return Step(favoured, step.attention)
 
 
-@lru_cache(maxsize=4)
 def _tree(vocabulary: Vocabulary, names: Iterable[str]) -> _Node:
     root, ends = _Node(), []
     for name in names:
@@ -72,7 +72,7 @@ def likeliest(names: Sequence[str], heard: str) -> list[str]:
     text = _codes(heard)
     distances = [_distance(_codes(name), text) for name in names]
     nearest = np.argsort(distances, kind="stable")[:PROMPTED_NAMES]
-    return [names[index] for index in nearest[::-1]]
+    return [names[index] for index in nearest[::-1] if distances[index] <= _FURTHEST]
 
 
 def _codes(text: str) -> Indices:

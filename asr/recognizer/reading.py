@@ -1,5 +1,6 @@
 """One utterance as one model reads it. Each part is worked out only when it is first asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -94,6 +95,15 @@ class Reading:
         swayed = self.options.decoder != Options.decoder or self.options.prompt or self.options.hotwords
         return self._unswayed if swayed else self
 
+    def without_idle_hotwords(self) -> "Reading":
+        """A prompt sways every word a little, so where no listed name came of it, the clip is read without."""
+        if not self._names:
+            return self
+        text = self.vocabulary.decode(self.best.tokens).casefold()
+        if any(name.casefold() in text for name in self._names):
+            return self
+        return replace(self, options=replace(self.options, hotwords=()))
+
     @cached_property
     def spans(self) -> list[Span] | None:
         """Where the head hears each word."""
@@ -127,17 +137,20 @@ class Reading:
     def _groups(self) -> list[WordTokens]:
         return list(group_words(self._kept.tokens, self.vocabulary, self.written_language))
 
+    @cached_property
+    def _names(self) -> Sequence[str]:
+        """The hotwords that may be in this clip."""
+        names = self.options.hotwords
+        if len(names) <= PROMPTED_NAMES:
+            return names
+        return likeliest(names, self.heard.text if self.heard else self.model.tokens.decode(self.plain.best.tokens))
+
     def _context(self) -> str:
         """What the decoder is told came before the clip."""
-        names = self.options.hotwords
-        if len(names) > PROMPTED_NAMES:
-            names = likeliest(
-                names, self.heard.text if self.heard else self.model.tokens.decode(self.plain.best.tokens)
-            )
-        return " ".join(filter(None, [self.options.prompt.strip(), ", ".join(names)]))
+        return " ".join(filter(None, [self.options.prompt.strip(), ", ".join(self._names)]))
 
     def _favouring(self, decoder: Decoder) -> Decoder:
-        return Favouring(decoder, self.vocabulary, self.options.hotwords) if self.options.hotwords else decoder
+        return Favouring(decoder, self.vocabulary, self._names) if self._names else decoder
 
 
 def without_loop(looping: Hypothesis) -> Hypothesis:

@@ -53,9 +53,10 @@ class LanguageRouter:
             reading = self._english_first(reading)
         elif not self._options.language and reading.model.tokens.multilingual:
             reading = replace(reading, language=self._likeliest(reading.model.identify(reading.window)))
-        if not evidence.is_invented(reading):
-            self._language = reading.language
-        return reading
+        if evidence.is_invented(reading):
+            return reading
+        self._language = reading.language
+        return reading.without_idle_hotwords()
 
     def _switches(self) -> bool:
         return self._models.name == AUTO and not self._options.language

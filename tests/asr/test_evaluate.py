@@ -42,7 +42,7 @@ def test_a_reference_that_was_not_said_is_the_models_fault(recognizer):
 
 def test_what_a_wider_beam_finds_is_the_searchs_fault_however_it_is_written(recognizer):
     checked = 0
-    for recording in read_manifest(shared("speech/test-other-200"))[:25]:
+    for recording in read_manifest(shared("speech/test-other-200"))[:60]:
         greedy, wide = (recognizer.transcribe(recording.path, asr.Options(beam_size=size)) for size in (1, 4))
         gain = wide.passages[0].alternatives[0].score - greedy.passages[0].alternatives[0].score
         if len(wide.passages) == 1 and words(greedy.text) != words(wide.text) and gain > 0.05:
@@ -52,7 +52,8 @@ def test_what_a_wider_beam_finds_is_the_searchs_fault_however_it_is_written(reco
             )
             assert written == bare
             assert bare.fault == Fault.SEARCH
-            checked += 1
+            if (checked := checked + 1) == 2:
+                break
     assert checked >= 2
 
 
