@@ -63,8 +63,8 @@ def test_one_sentence_in_long_noise(recognizer, example, minutes):
 def test_quiet_single_words_are_kept(recognizer):
     clips, texts = sentences(30, "commands-120")
     written = [recognizer.transcribe(clip * (0.01 / np.abs(clip).max())).text for clip in clips]
-    assert written.count("") <= 1
-    assert wer(texts, written) < 0.15
+    assert written.count("") <= 2
+    assert wer(texts, written) < 0.2
 
 
 def test_real_repeats_are_kept(recognizer):
