@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -42,10 +43,14 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
         weight = tensor(f"{layer}.weight")
         return _vocabulary_forms(weight) if layer.endswith("embed_tokens") else _int8_forms(weight, bits)
 
-    with zipfile.ZipFile(archive) as graphs:
-        graphs.extractall(folder)
+    try:
+        with zipfile.ZipFile(archive) as graphs:
+            layout = json.loads(graphs.read(LAYOUT_FILE))
+            graphs.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+        raise AuricleError(f"{archive}: damaged graphs; copy or export the model again") from error
     with (folder / WEIGHTS_FILE).open("wb") as file:
-        for name, place in json.loads((folder / LAYOUT_FILE).read_bytes()).items():
+        for name, place in layout.items():
             if name.startswith(HEAD_PREFIX) and not with_head:
                 continue
             layer, _, form = name.rpartition(".")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ import numpy as np
 
 from asr.audio.files import read_audio
 from asr.audio.pcm import Floats, Samples, to_samples
+from asr.errors import AuricleError
 from asr.files import atomic
 from asr.models.architecture import POSITION_SAMPLES, POSITIONS, Precision
 from asr.models.store import SINKS_FILE, prepare, writing_cache
@@ -44,7 +46,7 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
     if known := json.loads(KNOWN_SINKS.read_bytes()).get(model.digest):
         sinks = known["sinks"]
     elif measured.exists():
-        sinks = json.loads(measured.read_bytes())
+        sinks = _read_sinks(measured, name)
     else:
         log.info("Measuring how %s uses its padding; this happens once.", name)
         sinks = measure_padding(model).sinks
@@ -52,6 +54,14 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
             path.write_text(json.dumps(sinks))
     model.padding = Padding(None if sinks is None else tuple(sinks), lean=bool(known and known.get("lean")))
     return model
+
+
+def _read_sinks(path: Path, model: str) -> list[int] | None:
+    with suppress(ValueError, TypeError):
+        sinks = json.loads(path.read_bytes())
+        if sinks is None or all(isinstance(sink, int) and 0 <= sink < POSITIONS for sink in sinks):
+            return sinks
+    raise AuricleError(f"{model}: its {SINKS_FILE} is damaged; copy or export the model again")
 
 
 def measure_padding(model: Model) -> Padding:
