@@ -91,7 +91,7 @@ def word_delays(run: Run, spoken: Sequence[Spoken]) -> np.ndarray:
     shown_s = np.full(len(spoken), np.inf)
     for clock_s, caption in run.shown:
         first, last = np.searchsorted(ends_s, caption.start - 0.3), np.searchsorted(starts_s, caption.time)
-        said = [each.word for each in spoken[first:last]]
+        said = [each.word for each in spoken[int(first) : int(last)]]
         for at, _, count in difflib.SequenceMatcher(
             None, said, plain(caption.text).split(), False
         ).get_matching_blocks():

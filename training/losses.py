@@ -15,7 +15,7 @@ from asr.search import Indices
 def ctc_loss(log_probs: Tensor, targets: Sequence[Indices], steps: Sequence[int] | None = None) -> Tensor:
     """The mean for each label, given (batch, steps, classes) and, if they differ, how long the rows are."""
     labels = torch.from_numpy(np.concatenate(targets)).to(log_probs.device)
-    lengths = tuple(steps or [log_probs.shape[1]] * len(targets)), tuple(map(len, targets))
+    lengths = torch.tensor(steps or [log_probs.shape[1]] * len(targets)), torch.tensor([len(row) for row in targets])
     loss = functional.ctc_loss(log_probs.transpose(0, 1), labels, *lengths, BLANK, "sum", zero_infinity=True)
     return loss / max(len(labels), 1)
 

@@ -35,7 +35,10 @@ class Card:
     report: str = ""  # what its training found
 
     def dumps(self) -> str:
-        filters = {"shape": self.filters.shape, "float16": base64.b64encode(self.filters.astype("<f2")).decode()}
+        filters = {
+            "shape": self.filters.shape,
+            "float16": base64.b64encode(self.filters.astype("<f2").tobytes()).decode(),
+        }
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "filters": filters}, indent=1)
 
     @classmethod

@@ -69,6 +69,8 @@ class Curve:
 
 
 def evaluate(word: Word, positives: Iterable[Path], negatives: Iterable[Path], *, verify: bool) -> Curve:
+    samples = 0
+
     def heard(path: Path) -> list[Event]:
         with AudioFile(path) as file:
             return list(events(word, counted(file), verify=verify))
@@ -79,7 +81,6 @@ def evaluate(word: Word, positives: Iterable[Path], negatives: Iterable[Path], *
             samples += len(chunk)
             yield chunk
 
-    samples = 0
     unsaid = [heard(path) for path in negatives]
     hours = samples / SAMPLE_RATE / 3600
     return Curve([max((event.score for event in heard(path)), default=-math.inf) for path in positives], unsaid, hours)
@@ -95,7 +96,7 @@ def plot(panels: Mapping[str, Mapping[str, Curve]], path: Path, most_alarms: int
     for axes, (title, curves) in zip(figure.subplots(rows, columns, squeeze=False).flat, panels.items(), strict=False):
         for name, curve in curves.items():
             alarms = np.arange(most_alarms + 1)
-            missed = np.array([curve.missed(curve.threshold_for(count)) for count in alarms])
+            missed = np.array([curve.missed(curve.threshold_for(count)) for count in alarms.tolist()])
             axes.step(alarms / curve.hours, 100 * missed / len(curve.positives), where="post", label=name)
         axes.set_title(title, parse_math=False)
         axes.set(xlabel="false alarms an hour", ylabel="missed, %", xlim=0, ylim=0)

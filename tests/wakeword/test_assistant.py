@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 
-from asr.audio.pcm import to_samples
 from tests.support import EXAMPLE, hiss, run, words
 from wakeword import Assistant, Detector
 from wakeword.assistant import after_phrase
@@ -40,8 +39,8 @@ def test_a_word_with_no_command_gives_up_and_listens_again(commands, say, alexas
     assert heard == [("alexa", "")] * 6 + [("alexa", "turn on the kitchen light")]
 
 
-def test_input_that_ends_in_the_command(commands, example):
-    assert commands(example[: to_samples(5.5)]) == [("alexa", "set a timer")]
+def test_input_that_ends_on_the_command(commands, say):
+    assert commands(say("alexa"), say("open the door")) == [("alexa", "open the door")]
 
 
 def test_the_command_line_prints_the_command_and_hands_it_on():

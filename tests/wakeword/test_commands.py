@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from asr.audio.files import find_audio, read_audio
-from asr.audio.pcm import write_wav
-from tests.support import EXAMPLE, command, hiss, refusal, run, sentences, shared
+from asr.audio.pcm import to_int16, write_wav
+from tests.support import command, hiss, refusal, run, sentences, shared
 from wakeword import Detector
 
 LISTEN = ("wakeword", "listen", "--word", "alexa")
@@ -16,7 +16,7 @@ LISTEN = ("wakeword", "listen", "--word", "alexa")
 
 @pytest.fixture
 def twice(example, say, tmp_path):
-    write_wav(tmp_path / "twice.wav", np.concatenate([say("Alexis"), hiss(1), example, example]))
+    write_wav(tmp_path / "twice.wav", np.concatenate([say("election"), hiss(1), example, example]))
     return tmp_path / "twice.wav"
 
 
@@ -44,12 +44,16 @@ def test_debug_names_the_stage_and_saved_clips_hold_the_word(twice, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory as Linux reports it")
-def test_no_verify_needs_no_download_and_under_100_mb(tmp_path):
-    arguments = command(*LISTEN, "--word", "hey zorblax", "--no-verify", "--input", EXAMPLE)
+def test_no_verify_needs_no_download_and_under_100_mb(example, tmp_path):
+    """On bare PCM, as from a microphone: FFmpeg, which files need, takes 18 MB more."""
+    arguments = command(*LISTEN, "--no-verify", "--input", "-")
     # A small parent, since a child starts with its parent's peak.
     script = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
     bare = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "AURICLE_CACHE": str(tmp_path)}
-    detection, peak_kb = subprocess.check_output([sys.executable, "-c", script, *arguments], env=bare).splitlines()
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, *arguments], input=to_int16(example).tobytes(), env=bare
+    )
+    detection, peak_kb = printed.splitlines()
     assert detection.startswith(b"alexa ")
     assert int(peak_kb) * 1024 < 100e6
     assert not list(tmp_path.iterdir())

@@ -113,7 +113,7 @@ def summary(findings: Findings, weights: dict[str, float]) -> str:
 def _table(trials: Sequence[Sequence[Evidence]], names: Sequence[str]) -> Floats:
     """(trials that had a candidate, candidates, terms), a trial's first candidate filling up its row."""
     most = max(map(len, trials), default=0) or 1
-    rows = [[*trial, *trial[:1] * (most - len(trial))] for trial in trials if trial]
+    rows = [[*trial, *[trial[0]] * (most - len(trial))] for trial in trials if trial]
     return np.array([[each.terms()[name] for row in rows for each in row for name in names]]).reshape(
         -1, most, len(names)
     )
