@@ -30,7 +30,7 @@ NEAR_MISSES = {
     "hey mycroft": "hey, mycroft, hey Microsoft, hey Michael, hey my cross, aircraft, hey Minecraft, hey my coffee",
     "okay nabu": "okay, nabu, okay now, okay Google, okay not you, okay bamboo, a canoe, okay number two, okay Nadia",
 }
-_UNHEARD_PIPER = ("en/en_GB/cori/medium/en_GB-cori-medium",)
+_UNHEARD_PIPER = ("en/en_GB/cori/high/en_GB-cori-high",)
 
 
 def alarms(folder: Path) -> list[object]:

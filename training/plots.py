@@ -1,6 +1,5 @@
 """Pictures of spectrograms and attention."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,24 +8,15 @@ import numpy as np
 import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 
 from asr.audio.pcm import SAMPLE_RATE, Samples
-from asr.files import atomic
+from asr.pictures import save_picture
 from asr.recognizer.reading import Reading
 from asr.recognizer.timing import POSITION_S
 from training.networks.spectrogram import FRAME_SAMPLES, LogMel
 
 _BANDS = 80
 _RANGE_BELS = 7
-_FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "WenQuanYi Zen Hei",
-    "PingFang SC",
-    "Microsoft YaHei",
-)
 
 
 def show_spectrogram(axes: Axes, samples: Samples) -> None:
@@ -53,11 +43,6 @@ def draw_attention(samples: Samples, readings: Sequence[Reading], path: Path) ->
         shades = weights / weights.max(axis=1, keepdims=True)
         attention.imshow(shades, "Blues", aspect="auto", extent=extent, interpolation="nearest")
         top += len(weights)
-    fonts = [name for name in _FONTS if name in fontManager.get_font_names()]
-    attention.set_yticks(np.arange(len(words)) + 0.5, words, size=9, family=fonts, parse_math=False)
+    attention.set_yticks(np.arange(len(words)) + 0.5, words, size=9, parse_math=False)
     attention.set(xlim=(0, len(samples) / SAMPLE_RATE), ylim=(max(top, 1), 0), xlabel="seconds", facecolor="#f7fbff")
-    with (
-        atomic(path) as scratch,
-        warnings.catch_warnings(action="ignore"),
-    ):  # One warning for each missing glyph.
-        figure.savefig(scratch, dpi=100)
+    save_picture(figure, path)

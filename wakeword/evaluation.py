@@ -11,7 +11,7 @@ import numpy as np
 
 from asr.audio.files import AudioFile
 from asr.audio.pcm import SAMPLE_RATE, Reblocker, Samples
-from asr.files import atomic
+from asr.pictures import save_picture
 from wakeword.detector import CLOSING_SILENCE, REST_S
 from wakeword.listener import BLOCK_SAMPLES
 from wakeword.spotter import Spotter
@@ -102,5 +102,4 @@ def plot(panels: Mapping[str, Mapping[str, Curve]], path: Path, most_alarms: int
         axes.set(xlabel="false alarms an hour", ylabel="missed, %", xlim=0, ylim=0)
         axes.grid(alpha=0.3)
     figure.axes[0].legend(fontsize="small")
-    with atomic(path) as scratch:
-        figure.savefig(scratch, dpi=100)
+    save_picture(figure, path)

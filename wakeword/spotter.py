@@ -15,7 +15,7 @@ _MEMORY_BLOCKS = 24
 # The later stages must hear that the word does end, so they wait this long after the GRU's last sharp rise.
 _WAIT_STEPS = 4
 _RISE = 1.5
-# Each refusal raises the gate a little for a while, so that a sound that keeps just reaching it is not verified for ever.
+# Each refusal raises the gate a little for a while, so that a sound that just reaches it is not verified for ever.
 _WARINESS_PER_REFUSAL, _MAX_WARINESS, _CALMING_PER_S = 0.5, 5.0, 0.1
 
 

@@ -21,6 +21,7 @@ from asr.cli.options import (
     ThreadsOption,
 )
 from asr.errors import AuricleError
+from asr.pictures import require_picture
 from asr.recognizer.cues import LINE_WIDTH
 from asr.recognizer.languages import AUTO
 from asr.recognizer.options import Decoding, Options
@@ -76,8 +77,7 @@ def _formats(given: list[str]) -> list[Format]:
 
 
 def _plot(files: list[Path], batch: Batch, picture: Path) -> bool:
-    if picture.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise AuricleError(f"{picture}: --plot takes the name of a .png, .svg or .pdf file to write")
+    require_picture(picture)
     if len(files) > 1 or files[0].is_dir() or batch.ray:
         raise AuricleError("--plot draws one file at a time, on this machine")
     plan, heard = batch.plan(files), Heard()

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Samples
+from asr.pictures import save_picture
 from training.data.wake_dataset import Kind, Scene, widened_labels
 from training.plots import show_spectrogram
 
@@ -45,4 +46,4 @@ def draw_scene(scene: Scene, samples: Samples, path: Path) -> None:
     targets.stairs(labels, edges_s, color="black", label="widened label")
     targets.set(ylabel="label", xlabel="seconds", yticks=[0, 1], ylim=(-0.1, 1.1))
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=100)
+    save_picture(figure, path)

@@ -69,7 +69,7 @@ def calibrate(word: Word, folder: Path, scenes: Sequence[Scene]) -> Card:
         report = f"verified by {verification.model} it {verified}; {report}"
     report = (
         f"In {60 * alone.hours:.0f} min of harsh held-out scenes, {report}. "
-        f"Expect a false alarm in about {1 / DEFAULT_ALARMS_PER_HOUR:.0f} hours of unbroken speech."
+        f"A typical word raises a false alarm in about {1 / DEFAULT_ALARMS_PER_HOUR:.0f} hours of unbroken speech."
     )
     return replace(card, alone=card.alone.shifted(-alone.raised_by), verification=verification, report=report)
 

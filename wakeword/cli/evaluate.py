@@ -7,6 +7,7 @@ from typer import Option
 
 from asr.audio.files import find_audio
 from asr.errors import AuricleError
+from asr.pictures import require_picture
 from asr.progress import track
 from wakeword import evaluation
 from wakeword.cli.options import WORD_HELP, VerifyOption
@@ -27,9 +28,8 @@ def evaluate(
 
     Example: wakeword evaluate --word alexa --positives said --negatives television --plot curve.png
     """
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise AuricleError(f"{plot}: --plot takes the name of a .png, .svg or .pdf file to write")
     if plot:
+        require_picture(plot)
         import matplotlib  # noqa: F401  (missing, it should stop the work before it starts)
     found, said, unsaid = Word.find(word), find_audio(positives), find_audio(negatives)
     curve = evaluation.evaluate(found, track(said, "Positives"), track(unsaid, "Negatives"), verify=verify)
