@@ -35,7 +35,7 @@ def align(letters: Floats, words: Sequence[str]) -> list[Span] | None:
     lingering = np.maximum(own, own[BLANK]).cumsum(axis=1)
     entering = own - lingering
     # best[t]: the score of the labels so far, over the positions before t.
-    best = np.append(0.0, lingering[BLANK])
+    best = np.concatenate([[0.0], lingering[BLANK]])
     openings = np.empty((len(labels), len(letters)))
     for opening, label in zip(openings, labels, strict=True):
         np.add(best[:-1], entering[label], out=opening)

@@ -57,7 +57,7 @@ class PrefixScorer:
     def _stay(self, openings: Doubles, label: int) -> Doubles:
         """The forward recursion without its loop: begin the label at any position, and stay in it up to each."""
         totals = self._totals[label]
-        return np.append(-np.inf, totals[1:] + np.logaddexp.accumulate(openings - totals[:-1]))
+        return np.concatenate([[-np.inf], totals[1:] + np.logaddexp.accumulate(openings - totals[:-1])])
 
 
 class PrefixDecoder:

@@ -58,7 +58,7 @@ def is_not_english(english: Reading) -> bool:
 
 def unsure_stretch(heard: BestPath) -> tuple[int, int] | None:
     """The run of the head's letters that is least like English, if there is one to speak of."""
-    surprise = np.append(0, np.cumsum(_STRETCH_SURENESS - heard.log_probs))
+    surprise = np.concatenate([[0.0], np.cumsum(_STRETCH_SURENESS - heard.log_probs)])
     end = int((surprise - np.minimum.accumulate(surprise)).argmax())
     start = int(surprise[: end + 1].argmin())
     return (start, end) if surprise[end] - surprise[start] > _STRETCH_NATS else None
