@@ -104,13 +104,13 @@ class Graph:
         providers = [_CUDA, _CPU] if hardware.uses_cuda() else [_CPU]
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
+            self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         except Exception as error:  # onnxruntime's exceptions share no narrower base.
             name = f"{model}: " if isinstance(model, Path) else ""
             raise AuricleError(f"{name}not a usable ONNX model") from error
         self.inputs: dict[str, list[Any]] = {node.name: node.shape for node in self._session.get_inputs()}
         self.types = {node.name: _TYPES.get(node.type) for node in self._session.get_inputs()}
         self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         self._device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
         # Half precision is for CUDA, but takes the same path on the CPU, where it can be tested.
         self._binds = any(node.type == "tensor(float16)" for node in self._session.get_outputs())

@@ -7,6 +7,7 @@ import numpy as np
 from asr.audio.pcm import Floats
 from asr.ctc.alphabet import SPACE, WILDCARD, spoken_labels
 from asr.ctc.prefixes import Prefix, PrefixScorer
+from asr.errors import AuricleError
 from asr.search import Decoder, Indices, Step, Vocabulary
 
 # No one letter can cost more than this, since the head misspells.
@@ -43,6 +44,8 @@ class JointDecoder:
             near = np.flatnonzero(log_probs > log_probs.max() - _REACH)
             candidates = near[log_probs[near].argsort()[-_CANDIDATES:]]
             fits = self._weight * np.array([self._fit(prefix, token) for token in candidates.tolist()], np.float32)
+            if not len(fits):
+                raise AuricleError("the model's output is not a number: its weights are damaged")
             joint[row] = log_probs + (fits.min() - _UNSCORED_COST)
             joint[row, candidates] = log_probs[candidates] + fits
         return Step(joint, step.attention)

@@ -34,6 +34,8 @@ class Tokens:
             raise AuricleError(f"{path}: not a usable tokenizer") from error
         self._tokenizer.encode_special_tokens = True  # A user's "<|endoftext|>" is only text.
         self._special = {token.content: id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items()}
+        if not {"<|endoftext|>", "<|startoftranscript|>", "<|notimestamps|>", "<|en|>"} <= self._special.keys():
+            raise AuricleError(f"{path}: not a Whisper tokenizer, or a damaged one")
         self.multilingual = multilingual
         self.end = self._special["<|endoftext|>"]
         self.start = self._special["<|startoftranscript|>"]
@@ -42,6 +44,8 @@ class Tokens:
         codes = {name[2:-2]: id_ for name, id_ in self._special.items() if re.fullmatch(r"<\|[a-z]{2,3}\|>", name)}
         self.languages = dict(sorted(codes.items())) if multilingual else {ENGLISH: codes[ENGLISH]}
         self.brackets = [self.encode(bracket)[0] for bracket in "([*"]
+        if not isinstance(suppressed, Sequence) or not all(isinstance(token, int) for token in suppressed):
+            raise AuricleError("the model's suppress_tokens, in generation_config.json, must be a list of integers")
         self._suppressed = np.array([token for token in suppressed if token < self.end], np.int64)
 
     def only_text(self, log_probs: Floats) -> Floats:
