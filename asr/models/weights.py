@@ -38,9 +38,14 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
     `layer.weight`.
     """
 
+    def finite(name: str) -> Floats:
+        if not np.isfinite(weight := tensor(name)).all():
+            raise AuricleError(f"the checkpoint's {name} holds NaN or infinity: its weights are damaged")
+        return weight
+
     @lru_cache(maxsize=1)
     def forms(layer: str) -> dict[str, NDArray[Any]]:
-        weight = tensor(f"{layer}.weight")
+        weight = finite(f"{layer}.weight")
         return _vocabulary_forms(weight) if layer.endswith("embed_tokens") else _int8_forms(weight, bits)
 
     try:
@@ -54,7 +59,7 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
             if name.startswith(HEAD_PREFIX) and not with_head:
                 continue
             layer, _, form = name.rpartition(".")
-            array = tensor(name) if form in ("weight", "bias", "taps") else forms(layer)[form]
+            array = finite(name) if form in ("weight", "bias", "taps") else forms(layer)[form]
             array = array[:GRAPH_VOCABULARY] if layer.endswith("embed_tokens") else array
             if list(array.shape) != place["shape"]:
                 raise AuricleError(f"the checkpoint's {name} has shape {array.shape}, not {place['shape']}")
