@@ -1,6 +1,8 @@
 """A virtual microphone, and commands that listen to it."""
 
 import os
+import pty
+import select
 import signal
 import subprocess
 import time
@@ -42,6 +44,19 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def watched_terminal():
+    """A terminal to hand to a command, and a function that says whether it has shown some text yet."""
+    screen, terminal = pty.openpty()
+    shown = bytearray()
+
+    def shows(text):
+        while select.select([screen], [], [], 0)[0]:
+            shown.extend(os.read(screen, 65_536))
+        return text.encode() in shown
+
+    return terminal, shows
 
 
 def play(path, env):

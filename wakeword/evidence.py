@@ -18,10 +18,6 @@ _AMPLE_PHONEMES = 9
 _WORST_TEXT_NATS = -25.0
 
 
-def alarms_per_hour(sensitivity: float) -> float:
-    return DEFAULT_ALARMS_PER_HOUR * 10 ** (DECADES * (sensitivity - DEFAULT_SENSITIVITY))
-
-
 @dataclass(frozen=True)
 class Evidence:
     """A stage that has not been asked yet counts as wholly convinced, so a score only falls as stages answer."""

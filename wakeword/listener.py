@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
+from asr.audio.pcm import STEP_SAMPLES, Floats, Samples
 from asr.runtime import NEXT, Graph
 
 BLOCK_STEPS = 4
 BLOCK_SAMPLES = BLOCK_STEPS * STEP_SAMPLES
-BLOCK_S = BLOCK_STEPS * STEP_S
 # A call costs far more than a step does, so the graph takes two blocks at a time.
 CALL_SAMPLES = 2 * BLOCK_SAMPLES
 WARM_UP_SAMPLES = 3 * CALL_SAMPLES

@@ -5,15 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from asr.audio.pcm import SAMPLE_RATE, Samples, at_peak
+from asr.audio.pcm import Samples, at_peak
 from asr.errors import AuricleError
-from asr.models.architecture import POSITION_SAMPLES
 from asr.recognizer.model import Window
 from asr.recognizer.sinks import load_model
+from asr.recognizer.timing import POSITION_S
 from asr.runtime import ONE_THREAD
 from wakeword.alignment import Fit, locate
 
-POSITION_S = POSITION_SAMPLES / SAMPLE_RATE
 _PEAK = 0.5
 
 

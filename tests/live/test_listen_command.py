@@ -1,11 +1,8 @@
 import json
-import os
-import pty
-import select
 import signal
 
 from asr.audio.pcm import to_int16
-from tests.microphone import listening, play, sound_server, wait_for
+from tests.microphone import listening, play, sound_server, wait_for, watched_terminal
 from tests.support import EXAMPLE, EXAMPLE_TEXT, refusal, run, words
 
 LISTEN = ("asr", "listen", "--threads", "1")
@@ -26,14 +23,7 @@ def test_bad_input_gives_one_line():
 
 
 def test_a_virtual_microphone_shows_words_on_the_terminal_and_prints_sentences(tmp_path):
-    screen, terminal = pty.openpty()
-    shown = bytearray()
-
-    def shows(text):
-        while select.select([screen], [], [], 0)[0]:
-            shown.extend(os.read(screen, 65_536))
-        return text.encode() in shown
-
+    terminal, shows = watched_terminal()
     with sound_server(tmp_path) as env, listening(LISTEN, env | {"TERM": "xterm"}, terminal) as process:
         wait_for(lambda: shows("dBFS"))
         play(EXAMPLE, env)

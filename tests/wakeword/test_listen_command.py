@@ -1,7 +1,4 @@
 import json
-import os
-import pty
-import select
 import signal
 import subprocess
 import time
@@ -10,7 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from asr.audio.pcm import to_int16, write_wav
-from tests.microphone import listening, play, sound_server, wait_for
+from tests.microphone import listening, play, sound_server, wait_for, watched_terminal
 from tests.support import EXAMPLE, program, refusal, run, silence
 
 LISTEN = ("wakeword", "listen", "--word", "alexa")
@@ -40,14 +37,7 @@ def test_missing_portaudio_gives_one_line(tmp_path):
 
 def test_real_clips_through_a_virtual_microphone_on_a_terminal(alexas, tmp_path):
     write_wav(tmp_path / "five.wav", np.concatenate([part for clip in alexas[:5] for part in (clip, silence(0.7))]))
-    screen, terminal = pty.openpty()
-    shown = bytearray()
-
-    def shows(text):
-        while select.select([screen], [], [], 0)[0]:
-            shown.extend(os.read(screen, 65_536))
-        return text.encode() in shown
-
+    terminal, shows = watched_terminal()
     with sound_server(tmp_path) as env, listening((*LISTEN, "--json"), env | {"TERM": "xterm"}, terminal) as process:
         wait_for(lambda: shows("dBFS"))
         with subprocess.Popen([program("paplay"), tmp_path / "five.wav"], env=env) as player:

@@ -13,7 +13,6 @@ from asr.audio.pcm import Samples, write_wav
 from asr.errors import AuricleError
 from asr.files import atomic, require_unused
 from asr.progress import track
-from asr.recognizer.tokens import ENGLISH
 from asr.runtime import seed_graphs
 from training.data.augment import Acoustics, Dice
 from training.data.noise import synthetic_noise
@@ -24,9 +23,9 @@ from training.synthesis.clips import SpokenClip
 from training.synthesis.picture import draw_scene
 from training.synthesis.scenes import SCENE_S, SceneMixer
 from training.synthesis.voices import Kokoro, Piper, Voices, kokoro_if_available
-from training.words.wording import learn_wording, typed_wording
+from training.words.wording import is_pronounceable, learn_wording, typed_wording
 from wakeword.phonetics.dictionary import split_words
-from wakeword.phonetics.phrase import Phrase, is_english_spelling
+from wakeword.phonetics.phrase import Phrase
 
 PICTURE = "example.png"
 _WORDING_CLIPS = 12
@@ -105,7 +104,7 @@ def _clips(text: str, options: Synthesis, random: np.random.Generator) -> tuple[
         kokoro = Kokoro(options.voices)
         said = clips.speak(Kind.TRIGGER, repeat(mandarin.unpronounced(characters)), [kokoro], _WORDING_CLIPS, random)
         wording = learn_wording(characters, [clip.samples for clip in said], mandarin.MANDARIN)
-    elif "=" in text or (options.language in (None, ENGLISH) and all(map(is_english_spelling, split_words(text)))):
+    elif is_pronounceable(text, options.language):
         wording = typed_wording(Phrase.parse(text))
     else:
         raise AuricleError(

@@ -8,6 +8,7 @@ import numpy as np
 
 from asr.audio.pcm import Floats, Samples, to_samples
 from asr.errors import AuricleError
+from asr.recognizer.timing import POSITION_S
 from asr.recognizer.tokens import ENGLISH
 from asr.search import GREEDY
 from training.data.wake_dataset import Wording
@@ -16,7 +17,7 @@ from wakeword.phonetics.dictionary import split_words
 from wakeword.phonetics.phonemes import BLANK, CLASSES, VOWELS, Pronunciation, to_classes
 from wakeword.phonetics.phrase import MIN_PHONEMES, Phrase, is_english_spelling
 from wakeword.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER, usual_spellings
-from wakeword.verifier import POSITION_S, load_verifier
+from wakeword.verifier import load_verifier
 
 _MAX_CLIPS = 16
 _MARGIN_SAMPLES = to_samples(0.15)
@@ -30,6 +31,11 @@ _MAX_SPELLINGS = 3
 log = logging.getLogger(__name__)
 
 
+def is_pronounceable(text: str, language: str | None) -> bool:
+    """Whether the text alone can say how it sounds: it gives its phonemes, or may be English."""
+    return "=" in text or (language in (None, ENGLISH) and all(map(is_english_spelling, split_words(text))))
+
+
 def typed_wording(phrase: Phrase) -> Wording:
     return Wording(phrase, ENGLISH_VERIFIER, ENGLISH, usual_spellings(phrase))
 
@@ -39,7 +45,7 @@ def learn_wording(text: str, clips: Sequence[Samples], language: str | None) -> 
     clips = [np.pad(clip, _MARGIN_SAMPLES) for clip in clips[:_MAX_CLIPS]]
     english = load_verifier(ENGLISH_VERIFIER)
     sounds = [english.model.sound(english.encode(clip)) for clip in clips]
-    if "=" in text or (language in (None, ENGLISH) and all(map(is_english_spelling, split_words(text)))):
+    if is_pronounceable(text, language):
         phrase = Phrase.parse(text)
         if "=" in text or _fit(phrase.phonemes, sounds) > _MISFIT_NATS * len(phrase.phonemes):
             return _verifiable(phrase, text.partition("=")[0], clips, language, typed=language in (None, ENGLISH))

@@ -11,6 +11,7 @@ from asr.cli.serving import LOOPBACK, ConnectionsOption, HostOption, PortOption,
 from asr.errors import AuricleError
 from asr.serving.limits import Limits
 from wakeword import Settings, Word
+from wakeword.cli.options import SensitivityOption
 from wakeword.word import shipped_phrases
 
 
@@ -19,7 +20,7 @@ def serve(
         list[str] | None, Option(help="A phrase or a trained file; may be repeated. By default, the shipped words.")
     ] = None,
     word_dir: Annotated[Path | None, Option(help="Offer every trained word in this folder too.")] = None,
-    sensitivity: Annotated[float, Option(help="From 0 to 1: higher fires more readily.")] = Settings.sensitivity,
+    sensitivity: SensitivityOption = Settings.sensitivity,
     host: HostOption = LOOPBACK,
     port: PortOption = 10400,
     zeroconf: ZeroconfOption = False,
