@@ -8,6 +8,7 @@ from typing import Self
 from asr.errors import AuricleError
 from asr.search import Search
 from asr.text.model import SHIPPED, TextModel
+from asr.text.number_words import cardinal
 from wakeword.phonetics.dictionary import look_up, split_words
 from wakeword.phonetics.phonemes import CLASSES, CONSONANTS, VOWELS, Pronunciation, to_classes
 
@@ -15,7 +16,8 @@ MIN_PHONEMES = 4
 # Three seconds' worth, which is as far back as a detector remembers.
 MAX_PHONEMES = 30
 _MAX_LETTERS = 200
-_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_BEFORE_PHONEMES = "="
+_ZEROS = {"": "", "00": "hundred", "000": "thousand"}
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Phrase:
         """A phrase, or a phrase and its phonemes: "okay nabu = OW K EY1, N AA1 B UW"."""
         if len(text) > _MAX_LETTERS:
             raise AuricleError(f"a phrase may have at most {_MAX_LETTERS} characters, not {len(text)}")
-        written, given, said = text.partition("=")
-        words = tuple(part for word in split_words(written) for part in _spell_digits(word))
+        written, given, said = text.partition(_BEFORE_PHONEMES)
+        words = spoken_words(written)
         if not words:
             raise AuricleError(f"{text!r} has no words in it")
         if not given:
@@ -38,6 +40,15 @@ class Phrase:
         if len(pronunciations) not in (1, len(words)):
             raise AuricleError(f"{text!r}: put a comma between each two words' phonemes, or none at all")
         return cls(words if len(pronunciations) > 1 else (" ".join(words),), pronunciations)
+
+    @staticmethod
+    def written(text: str) -> str:
+        """A typed phrase without any phonemes that follow it."""
+        return text.partition(_BEFORE_PHONEMES)[0].strip()
+
+    @staticmethod
+    def gives_phonemes(text: str) -> bool:
+        return _BEFORE_PHONEMES in text
 
     @classmethod
     def restore(cls, words: Sequence[str], pronunciations: Sequence[Sequence[str]]) -> Self:
@@ -57,7 +68,7 @@ class Phrase:
 
     def __str__(self) -> str:
         """As `parse` takes it."""
-        return f"{self.text} = {', '.join(map(' '.join, self.pronunciations))}"
+        return f"{self.text} {_BEFORE_PHONEMES} {', '.join(map(' '.join, self.pronunciations))}"
 
     def require_reliable(self) -> None:
         count = len(self.phonemes)
@@ -68,6 +79,11 @@ class Phrase:
             )
         if count > MAX_PHONEMES:
             raise AuricleError(f"{self.text!r} is too long: it has {count} sounds, and the most is {MAX_PHONEMES}")
+
+
+def spoken_words(text: str) -> tuple[str, ...]:
+    """The same for any way of typing one phrase: "R2-D2!" gives r, two, d, two."""
+    return tuple(part for word in split_words(Phrase.written(text)) for part in _spell_number(word).split())
 
 
 def is_english_spelling(word: str) -> bool:
@@ -87,8 +103,11 @@ def pronounce(word: str, guesses: int = 3) -> list[Pronunciation]:
     return [tuple(guess.text.split()) for guess in guessed]
 
 
-def _spell_digits(word: str) -> list[str]:
-    return [_DIGITS[int(digit)] for digit in word] if word.isdecimal() else [word]
+def _spell_number(word: str) -> str:
+    """47 and 9000 are read as numbers. Others, such as 007 and 101, are read figure by figure."""
+    if number := re.fullmatch(r"([1-9][0-9]??)(000|00|)", word):
+        return f"{cardinal(int(number[1]))} {_ZEROS[number[2]]}"
+    return " ".join(cardinal(int(digit)) for digit in word) if word.isdecimal() else word
 
 
 def _parse_phonemes(text: str) -> Pronunciation:
