@@ -3,16 +3,16 @@
 import re
 import string
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from asr.audio.pcm import SAMPLE_RATE, Reblocker, Samples, as_samples, to_samples
-from asr.live import Caption
+from asr.live import Caption, Stream
 from asr.recognizer.options import Options
-from asr.recognizer.recognizer import Recognizer
+from asr.recognizer.recognizer import DEFAULTS, Recognizer
 from wakeword.detector import Detector
 from wakeword.judge import Detection
 from wakeword.listener import BLOCK_SAMPLES
@@ -22,6 +22,8 @@ _MEMORY_BLOCKS = 25
 _LEAD_IN_S = 0.1
 # Speech that ends this soon after the wake word was the wake word alone.
 _TAIL_S = 0.15
+# Less than this between two wake words has no room for a word.
+_SHORTEST_WORD_SAMPLES = to_samples(0.2)
 _MIN_LIKENESS = 0.35
 # An opening of the phrase's own length is preferred, in case its last part was spelt quite otherwise.
 _UNEVEN_COST = 0.4
@@ -33,66 +35,87 @@ class Command:
     text: str  # empty if nothing was said
 
 
+@dataclass(frozen=True)
+class _Turn:
+    """A detection, and the recognition of what follows it."""
+
+    detection: Detection
+    stream: Stream
+    word_end_s: float  # in that stream
+
+    def text(self, captions: list[Caption]) -> str:
+        return " ".join(
+            after_phrase(self.detection.word, caption.text) if caption.start < self.word_end_s else caption.text
+            for caption in captions
+            if caption.end > self.word_end_s + _TAIL_S
+        ).strip()
+
+
 class Assistant:
     """The recognizer runs only between a detection and the end of its command."""
 
-    def __init__(self, detector: Detector, recognizer: Recognizer) -> None:
-        self._detector, self._recognizer = detector, recognizer
-        self._stream, self._word_end_s = recognizer.stream(partials=False), 0.0
+    def __init__(self, detector: Detector, recognizer: Recognizer, options: Options = DEFAULTS) -> None:
+        recognizer.models.check(options)
+        self._detector, self._recognizer, self._options = detector, recognizer, options
+        detector.reset()  # Its times must be those of the audio that is fed here.
         self._reset()
+
+    @property
+    def woken_by(self) -> Detection | None:
+        """The detection whose command is awaited."""
+        return self._turn.detection if self._turn else None
 
     def feed(self, samples: ArrayLike) -> list[Command]:
         return [command for block in self._blocks.feed(as_samples(samples)) for command in self._hear(block)]
 
     def flush(self) -> list[Command]:
         """End the stream, finishing any command under way, and reset."""
-        commands = self._hear(self._blocks.remainder)
-        for detection in self._detector.flush():
-            commands += self._wake(detection)
-        if self.woken_by:
-            commands += self._finish(self._command(self._stream.flush()))
+        commands = self._hear(self._blocks.remainder, ending=True)
+        if turn := self._turn:
+            commands.append(Command(turn.detection, turn.text(turn.stream.flush())))
         self._reset()
         return commands
 
     def _reset(self) -> None:
-        self.woken_by: Detection | None = None  # while a command is awaited
+        self._turn: _Turn | None = None
         self._blocks = Reblocker(BLOCK_SAMPLES)
         self._recent: deque[Samples] = deque(maxlen=_MEMORY_BLOCKS)
         self._samples_fed = 0
 
-    def _hear(self, block: Samples) -> list[Command]:
+    def _hear(self, block: Samples, *, ending: bool = False) -> list[Command]:
         self._recent.append(block)
         self._samples_fed += len(block)
-        if detections := self._detector.feed(block):
-            return self._wake(detections[-1])
-        return self._listen(block) if self.woken_by else []
+        for detection in self._detector.feed(block) + (self._detector.flush() if ending else []):
+            if not self._is_part_of_command(detection):
+                # The recognizer hears the word too, so that no cut falls in the command.
+                block = self._heard_since(detection.start - _LEAD_IN_S)
+                self._turn = self._begin(detection, (self._samples_fed - len(block)) / SAMPLE_RATE)
+        return self._listen(self._turn, block) if self._turn else []
 
-    def _wake(self, detection: Detection) -> list[Command]:
-        """The recognizer hears the word too, so that no cut falls in the command. Saying it again starts afresh."""
-        self.woken_by, recent = detection, np.concatenate(self._recent)
-        self._stream = self._recognizer.stream(Options(hotwords=[string.capwords(detection.word)]), partials=False)
-        recent = recent[-(self._samples_fed - to_samples(detection.start - _LEAD_IN_S)) :]
-        self._word_end_s = detection.end - (self._samples_fed - len(recent)) / SAMPLE_RATE
-        return self._listen(recent)
+    def _is_part_of_command(self, detection: Detection) -> bool:
+        """It is in "Computer, lock the computer". With nothing said in between, saying it again starts afresh."""
+        if not self._turn:
+            return False
+        since_last, since_this = map(self._heard_since, (self._turn.detection.end, detection.start - _LEAD_IN_S))
+        between = since_last[: max(len(since_last) - len(since_this), 0)]
+        return len(between) >= _SHORTEST_WORD_SAMPLES and bool(self._recognizer.transcribe(between, self._options).text)
 
-    def _listen(self, samples: Samples) -> list[Command]:
-        assert self.woken_by
-        text = self._command(self._stream.feed(samples))
-        waited_s = self._samples_fed / SAMPLE_RATE - self.woken_by.time
-        return self._finish(text) if text or (waited_s > PATIENCE_S and not self._stream.speaking) else []
+    def _heard_since(self, time_s: float) -> Samples:
+        """Or as much of that as is remembered."""
+        recent = np.concatenate(self._recent)
+        return recent[max(len(recent) - self._samples_fed + to_samples(time_s), 0) :]
 
-    def _command(self, captions: list[Caption]) -> str:
-        assert self.woken_by
-        return " ".join(
-            after_phrase(self.woken_by.word, caption.text) if caption.start < self._word_end_s else caption.text
-            for caption in captions
-            if caption.end > self._word_end_s + _TAIL_S
-        ).strip()
+    def _begin(self, detection: Detection, start_s: float) -> _Turn:
+        options = replace(self._options, hotwords=[*self._options.hotwords, string.capwords(detection.word)])
+        return _Turn(detection, self._recognizer.stream(options, partials=False), detection.end - start_s)
 
-    def _finish(self, text: str) -> list[Command]:
-        assert self.woken_by
-        command, self.woken_by = Command(self.woken_by, text), None
-        return [command]
+    def _listen(self, turn: _Turn, samples: Samples) -> list[Command]:
+        text = turn.text(turn.stream.feed(samples))
+        waited_s = self._samples_fed / SAMPLE_RATE - turn.detection.time
+        if not text and (waited_s <= PATIENCE_S or turn.stream.speaking):
+            return []
+        self._turn = None
+        return [Command(turn.detection, text)]
 
 
 def after_phrase(phrase: str, text: str) -> str:

@@ -16,7 +16,6 @@ from typer import Exit, Option
 import asr
 from asr.audio.files import AudioFile
 from asr.audio.pcm import Samples
-from asr.cli.options import ModelOption
 from asr.cli.source import InputOption, MicOption, open_source
 from asr.progress import with_level_meter, with_progress
 from asr.recognizer.languages import AUTO
@@ -42,7 +41,8 @@ def listen(
         str | None, Option("--exec", help="A shell command to run for each detection, with $WAKEWORD set.")
     ] = None,
     transcribe: Annotated[bool, Option("--transcribe", help="Print the command that follows the word.")] = False,
-    model: ModelOption = AUTO,
+    model: Annotated[str, Option(help="With --transcribe: the recognizer, as for `asr transcribe`.")] = AUTO,
+    language: Annotated[str | None, Option(help="With --transcribe: the commands' language, such as fr.")] = None,
     debug: Annotated[bool, Option("--debug", help="Show near misses, and the stage that dropped each.")] = False,
     save_clips: Annotated[Path | None, Option(help="Keep each detection's audio in this folder.")] = None,
 ) -> None:
@@ -50,6 +50,8 @@ def listen(
 
     Example: wakeword listen --word alexa --word "hey marvin" --exec 'echo "$WAKEWORD"'
     """
+    if not transcribe and (model != AUTO or language):
+        raise asr.AuricleError("--model and --language are for --transcribe; --word takes a trained word's file")
     settings, words = Settings(sensitivity, verify), [Word.find(each) for each in word]
     if save_clips:
         save_clips.mkdir(parents=True, exist_ok=True)
@@ -58,7 +60,7 @@ def listen(
         detector = Detector(
             words, settings, partial(_observe, debug=debug, prompt=transcribe and live, folder=save_clips)
         )
-        ear = Assistant(detector, asr.load(model)) if transcribe else detector
+        ear = Assistant(detector, asr.load(model), asr.Options(language)) if transcribe else detector
         if live:
             log.info("Listening for %s. Press Ctrl+C to stop.", " and ".join(each.name for each in detector.words))
         with closing(with_progress(audio) if isinstance(audio, AudioFile) else with_level_meter(audio)) as blocks:
