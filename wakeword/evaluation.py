@@ -68,12 +68,20 @@ class Curve:
         return best
 
 
-def evaluate(word: Word, positives: Iterable[Path], negatives: Iterable[Path], *, verify: bool) -> Curve:
-    samples = 0
+class Trial(NamedTuple):
+    """One word tried on one recording."""
 
-    def heard(path: Path) -> list[Event]:
-        with AudioFile(path) as file:
-            return list(events(word, counted(file), verify=verify))
+    path: Path
+    events: list[Event]
+    hours: float
+
+    @property
+    def best_score(self) -> float:
+        return max((event.score for event in self.events), default=-math.inf)
+
+
+def try_on(word: Word, path: Path, *, verify: bool) -> Trial:
+    samples = 0
 
     def counted(chunks: Iterable[Samples]) -> Iterator[Samples]:
         nonlocal samples
@@ -81,9 +89,9 @@ def evaluate(word: Word, positives: Iterable[Path], negatives: Iterable[Path], *
             samples += len(chunk)
             yield chunk
 
-    unsaid = [heard(path) for path in negatives]
-    hours = samples / SAMPLE_RATE / 3600
-    return Curve([max((event.score for event in heard(path)), default=-math.inf) for path in positives], unsaid, hours)
+    with AudioFile(path) as file:
+        found = list(events(word, counted(file), verify=verify))
+    return Trial(path, found, samples / SAMPLE_RATE / 3600)
 
 
 def plot(panels: Mapping[str, Mapping[str, Curve]], path: Path, most_alarms: int = 30) -> None:

@@ -1,14 +1,13 @@
 """`asr evaluate`."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from asr import terminal
+from asr.cli.faults import Faults
 from asr.cli.options import (
     AlphaOption,
     BeamSizeOption,
@@ -29,14 +28,12 @@ from asr.recognizer.tokens import Task
 from asr.runtime import Device
 from asr.text.model import TextModel
 
-Result = TypeVar("Result")
-
 
 def evaluate(
-    examples: Annotated[Path, Argument(help="A manifest, a LibriSpeech or Common Voice folder, or a pairs file.")],
+    examples: Annotated[Path, Argument(help="A table of path and text, a corpus's folder, or a table of pairs.")],
     model: Annotated[
         str,
-        Option(help="A recognizer; or, for pairs, pronunciation, dates or a trained text model's folder."),
+        Option(help="As for transcribe. For pairs: pronunciation, dates or a trained text model's folder."),
     ] = AUTO,
     language: LanguageOption = None,
     task: TaskOption = Task.TRANSCRIBE,
@@ -64,7 +61,7 @@ def evaluate(
     options = Options(language, task, beam_size, alpha, decoder=decoder, hotwords=hotwords)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise AuricleError(f"{report}: --report takes the name of an .html file to write")
-    faults: list[AuricleError] = []
+    faults = Faults()
     if text_model := TextModel.find(model):
         pairs = by_source(read_pairs(examples)).items()
         jobs = [partial(evaluate_text, text_model, source, targets, options.search) for source, targets in pairs]
@@ -73,20 +70,9 @@ def evaluate(
         recognizer = load(model, threads=threads, device=device)
         recognizer.models.check(options)
         jobs = [partial(evaluate_speech, recognizer, recording, options) for recording in recordings]
-    summary = Summary.of(model, options.search, _surviving(track(jobs, "Evaluating"), faults))
+    summary = Summary.of(model, options.search, faults.surviving(track(jobs, "Evaluating")))
     print(json.dumps(summary.as_json(), ensure_ascii=False) if as_json else summary.as_text())
     if report:
         with atomic(report) as path:
             path.write_text(render_report(summary), "utf-8")
-    if faults:
-        raise Exit(1)
-
-
-def _surviving(jobs: Iterable[Callable[[], Result]], faults: list[AuricleError]) -> Iterator[Result]:
-    """One unreadable example must not cost a long run its scores."""
-    for job in jobs:
-        try:
-            yield job()
-        except AuricleError as error:
-            terminal.report(error)
-            faults.append(error)
+    faults.exit_if_any()

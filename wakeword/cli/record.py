@@ -14,6 +14,7 @@ from asr.errors import AuricleError
 from asr.progress import with_level_meter
 from asr.segmenter.segmenter import utterances
 from wakeword.clips import file_stem, save_numbered
+from wakeword.phonetics.phrase import Phrase
 
 _MIN_S, _MAX_S = 0.3, 4.0
 
@@ -29,8 +30,10 @@ def record(
 ) -> None:
     """Record yourself saying a phrase, a file for each time, for `wakeword train --examples`.
 
-    Example: wakeword record "bonjour maison" --out examples/maison
+    Example: wakeword record "bonjour maison" --out maison
     """
+    if not (stem := file_stem(Phrase.written(phrase))):
+        raise AuricleError(f"{phrase!r} has no words in it")
     out.mkdir(parents=True, exist_ok=True)
     saved = 0
     with open_source(source, mic) as audio, closing(with_level_meter(audio)) as blocks:
@@ -42,8 +45,9 @@ def record(
             if not _MIN_S <= voiced_s <= _MAX_S:
                 log.info("That was too %s to be the phrase; say it again.", "short" if voiced_s < _MIN_S else "long")
                 continue
-            print(save_numbered(utterance.samples, out, file_stem(phrase)), flush=True)
+            print(save_numbered(utterance.samples, out, stem), flush=True)
             if (saved := saved + 1) == count:
-                log.info("Next: wakeword train %s", shlex.join([phrase, "--examples", str(out), "--out", "word.onnx"]))
+                arguments = phrase, "--examples", str(out), "--out", f"{stem}.onnx"
+                log.info("Next: wakeword train %s", shlex.join(arguments))
                 return
     raise AuricleError(f"the input ended after {saved} of {count} recordings")

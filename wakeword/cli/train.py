@@ -15,14 +15,16 @@ OutOption = Annotated[Path, Option(help="The .onnx file to write.")]
 def train(
     phrase: Annotated[str, Argument(help="English or Mandarin; with --examples, any language.")],
     out: OutOption,
-    examples: Annotated[Path | None, Option(help="Recordings that each say the phrase once.")] = None,
-    negatives: Annotated[Path | None, Option(help="Recordings that must not fire, such as false alarms.")] = None,
+    examples: Annotated[Path | None, Option(help="A folder of recordings that each say the phrase once.")] = None,
+    negatives: Annotated[Path | None, Option(help="A folder of audio that must not fire: false alarms.")] = None,
     voices: Annotated[Path | None, Option(help="A folder of Kokoro's .bin voices.")] = None,
     language: Annotated[str | None, Option(help="The examples' language, such as fr. Found out if not given.")] = None,
-    dataset: Annotated[Path | None, Option(help="Train on this folder from synth_dataset.py, and make none.")] = None,
+    dataset: Annotated[Path | None, Option(help="Train on this folder from synth_dataset.py instead.")] = None,
     device: DeviceOption = Device.AUTO,
 ) -> None:
-    """Train a word in a few minutes, with no data of your own. A checkpoint, OUT with .pt, is left beside it.
+    """Train a word in a few minutes, with no data of your own.
+
+    A checkpoint of the same name, ending in .pt, is left beside the word.
 
     Example: wakeword train "hey marvin" --out marvin.onnx
     """
