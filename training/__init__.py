@@ -1,0 +1,1 @@
+"""Training every network, and making the data for it. It needs the `train` extra."""

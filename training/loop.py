@@ -2,8 +2,6 @@
 
 import logging
 import time
-import warnings
-import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from asr.errors import AuricleError
-from asr.files import atomic, require_readable
 from asr.progress import progress as progress_bar
-from asr.runtime import Device
 from training import processes
+from training.checkpoints import FORMAT_VERSION, read_checkpoint, write_checkpoint  # noqa: F401
 
-FORMAT_VERSION = 1
 _WARM_UP = 0.03
 _MAX_UNSAVED_S = 600
 
@@ -40,12 +36,6 @@ class Schedule:
         return max(step / self.steps if self.steps else 0, elapsed_s / 60 / self.minutes if self.minutes else 0)
 
 
-def pick_device(device: Device) -> torch.device:
-    if device == Device.CUDA and not torch.cuda.is_available():
-        raise AuricleError("PyTorch finds no CUDA device: install its CUDA build and a driver, or use --device cpu")
-    return torch.device("cuda" if device != Device.CPU and torch.cuda.is_available() else "cpu")
-
-
 def fit(
     network: nn.Module,
     batch_loss: Callable[[float], Tensor],
@@ -55,7 +45,7 @@ def fit(
     job: Mapping[str, Any],
     validate: Callable[[], str],
 ) -> None:
-    """Minimise `batch_loss(progress)`. `job` says what is being trained; a checkpoint of the same job is resumed.
+    """Minimise `batch_loss(progress)`. `job` says what is trained on what; a checkpoint of the same job is resumed.
 
     Among several processes, the first alone keeps the clock and the checkpoint, and validates.
     """
@@ -94,6 +84,8 @@ class _Run:
                 optimiser.load_state_dict(state)
             self.step, self._elapsed_s = saved["step"], saved["elapsed_s"]
             log.info("Resuming %s at step %d.", checkpoint, self.step)
+        elif saved:
+            log.info("%s has other data or settings, so training starts afresh and will replace it.", checkpoint)
 
     @property
     def progress(self) -> float:
@@ -129,35 +121,3 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
     if not matrices:
         return [adam]
     return [adam, torch.optim.Muon(matrices, weight_decay=schedule.weight_decay, adjust_lr_fn="match_rms_adamw")]
-
-
-def fast_precision(device: torch.device, *, recurrent: bool = False) -> torch.autocast:
-    """bfloat16 where the hardware multiplies it natively, which is about four times as fast.
-
-    cuDNN may run recurrent layers in float16 instead, where small gradients vanish, so there they are left alone.
-    """
-    on_cuda = device.type == "cuda"
-    native = not recurrent and torch.cuda.is_bf16_supported(False) if on_cuda else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
-
-
-def write_checkpoint(path: Path, contents: Mapping[str, Any]) -> None:
-    with atomic(path) as scratch:
-        torch.save({**contents, "format_version": FORMAT_VERSION}, scratch)
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Tensors and plain values only: a checkpoint can never run code."""
-    with path.open("rb") as file:
-        try:
-            # PyTorch writes checksums but does not read them.
-            if damaged := zipfile.ZipFile(file).testzip():
-                raise zipfile.BadZipFile(damaged)
-            file.seek(0)
-            with warnings.catch_warnings(action="ignore"):
-                saved = torch.load(file, map_location="cpu", weights_only=True)
-            version = int(saved["format_version"])
-        except Exception as error:  # Unzipping and unpickling damaged bytes can raise nearly anything.
-            raise AuricleError(f"{path}: not an Auricle checkpoint, or a damaged one") from error
-    require_readable(version, FORMAT_VERSION, path)
-    return saved

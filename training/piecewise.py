@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from training.data.augment import Dice
-from training.loop import fast_precision
+from training.devices import fast_precision
 from training.networks.streaming import ConvGru
 
 PIECE_STEPS = 64

@@ -1,5 +1,6 @@
 """Make a wake-word dataset: `python training/synth_dataset.py --word alexa --out data/alexa`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -31,12 +32,8 @@ def main(
 
     options = Synthesis(count, seed, voices, positives, negatives, background, language)
     dataset = synthesise(word, options, out)
-    events = [event.kind for scene in dataset.scenes for event in scene.events]
-    print(
-        f"{out}: {count} scenes with "
-        + ", ".join(f"{events.count(kind)} {kind}" for kind in dict.fromkeys(events))
-        + " clips"
-    )
+    kinds = Counter(event.kind for scene in dataset.scenes for event in scene.events)
+    print(f"{out}: {count} scenes with {', '.join(f'{clips} {kind}' for kind, clips in kinds.items())} clips")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ from asr.recognizer.options import Options
 from asr.runtime import Device
 from training.speech.settings import BLEND, FINE_TUNING, FROM_SCRATCH, Settings
 
-_EPOCHS = f"By default {FINE_TUNING.epochs}, or {FROM_SCRATCH.epochs} from scratch."
-_RATE = f"By default {FINE_TUNING.learning_rate}, or {FROM_SCRATCH.learning_rate} from scratch."
+_EPOCHS = f"Passes over the recordings. By default {FINE_TUNING.epochs}, or {FROM_SCRATCH.epochs} from scratch."
+_RATE = f"The peak rate. By default {FINE_TUNING.learning_rate}, or {FROM_SCRATCH.learning_rate} from scratch."
 BlendOption = Annotated[
-    float, Option(min=0, max=1, help="How much of the fine-tuning to keep. More suits your speech, less all other.")
+    float, Option(min=0, max=1, help="The share of the fine-tuning to keep. Less forgets less of other speech.")
 ]
 
 
@@ -22,18 +22,18 @@ def train(
     manifest: Annotated[Path, Argument(help="A table of path and text, or a corpus's folder.")],
     out: Annotated[Path, Option(help="The folder for the model. Run the same command again to resume.")],
     model: Annotated[str, Option(help="The size, hub name or folder to start from.")] = Settings.model,
-    language: Annotated[str, Option(help="The spoken language.")] = Settings.language,
+    language: Annotated[str, Option(help="The spoken language, such as fr.")] = Settings.language,
     validation: Annotated[Path | None, Option(help="A manifest to validate on. By default 5% is held out.")] = None,
     noise: Annotated[Path | None, Option(help="A folder of background sound to mix in.")] = None,
     epochs: Annotated[int | None, Option(min=1, max=10_000, help=_EPOCHS)] = None,
     learning_rate: Annotated[float | None, Option(help=_RATE)] = None,
-    batch_seconds: Annotated[int, Option(min=1, help="Audio in each process's batch.")] = Settings.batch_seconds,
+    batch_seconds: Annotated[int, Option(min=1, help="Audio in a batch, for each process.")] = Settings.batch_seconds,
     restyle: Annotated[bool, Option(help="Give bare texts the model's own capitals and punctuation.")] = True,
     blend: BlendOption = BLEND,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Start a small model from random weights.")] = False,
     width: Annotated[int, Option(min=128, max=1280, help="From scratch: the layers' width.")] = Settings.width,
     layers: Annotated[int, Option(min=1, max=32, help="From scratch: the encoder's depth.")] = Settings.layers,
-    seed: Annotated[int, Option(min=0, max=2**32)] = Settings.seed,
+    seed: Annotated[int, Option(min=0, max=2**32, help="Picks the held-out clips and the batches.")] = Settings.seed,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Fine-tune the recognizer on your own recordings, and write a folder that --model runs.
@@ -42,7 +42,7 @@ def train(
     """
     from training.speech.folder import export_folder
     from training.speech.outcome import compare
-    from training.speech.train import CHECKPOINT
+    from training.speech.run_folder import CHECKPOINT
     from training.speech.train import train as run
 
     settings = Settings(
@@ -75,7 +75,7 @@ def export(
     Example: asr export my-model/run/checkpoint.pt --out my-gentler-model --blend 0.3
     """
     from training.speech.folder import export_folder
-    from training.speech.train import CHECKPOINT
+    from training.speech.run_folder import CHECKPOINT
 
     require_unused(out)
     with atomic(out.resolve()) as scratch:

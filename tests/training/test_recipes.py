@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,11 @@ from asr.text.model import TextModel
 from asr.text.symbols import Unit
 from export.graphs import require_close
 from tests.support import hiss, shared, words
+from training.checkpoints import read_checkpoint
 from training.data.phrases import Said, draw_trials
 from training.data.speech_set import SpeechSet
 from training.data.utterances import align, read_utterances
-from training.loop import Schedule, fit, read_checkpoint
+from training.loop import Schedule, fit
 from training.networks.streaming import SEGMENTER, ConvGru
 from training.networks.weights import SHIPPED, WAKE_WEIGHTS, load_weights
 from training.networks.words import WakeNetworks, hearing
@@ -142,6 +144,18 @@ def test_each_speech_recipe_lowers_its_loss(recipe, speech_set, tmp_path, monkey
     recipe.main(speech_set, out=out, checkpoint=tmp_path / "run.pt", rows=2, device=Device.CPU, **more[recipe])
     assert sum(losses[-4:]) < sum(losses[:4])
     assert all(weight.isfinite().all() for weight in load_file(out).values())
+
+
+def test_a_finished_checkpoint_is_not_passed_off_as_trained_on_other_speech(speech_set, tmp_path, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(segmenter, "fit", lambda *_, job, validate: jobs.append(job))
+    monkeypatch.setattr(segmenter, "export_segmenter", lambda *_: None)
+    monkeypatch.setattr(segmenter, "_VALIDATION_ROWS", 2)
+    index = shutil.copytree(speech_set, tmp_path / "other") / "index.json"
+    index.write_text(index.read_text().replace("BREAD", "CAKE"))
+    for folder in (speech_set, speech_set, index.parent):
+        segmenter.main(folder, tmp_path / "weights.safetensors", device=Device.CPU)
+    assert jobs[0] == jobs[1] != jobs[2]
 
 
 def test_a_piece_cut_by_alignment_says_its_words(speech_set, recognizer):

@@ -15,12 +15,13 @@ from asr.recognizer.sinks import load_model
 from asr.runtime import ONE_THREAD
 from tests.processes import kill_tree, until
 from tests.support import ROOT, command, run, save, silence, words
-from training.loop import read_checkpoint
+from training.checkpoints import read_checkpoint
 from training.speech import corpus
 from training.speech.labels import Labels
+from training.speech.run_folder import CHECKPOINT
 from training.speech.settings import Settings
 from training.speech.style import is_bare, restyle
-from training.speech.train import CHECKPOINT, train
+from training.speech.train import train
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,15 @@ def test_whole_speakers_are_held_out(tmp_path):
     training, held_out = corpus.split(Settings(tmp_path / "etc" / "a.transcription"))
     assert (len(training), len(held_out), held_out[0].text) == (95, 5, "GO ON")
     assert not {each.speaker for each in training} & {each.speaker for each in held_out}
+
+
+def test_a_common_voice_folder_is_not_trained_on_its_test_set(tmp_path):
+    for part in ("train", "test"):
+        rows = "".join(f"{part}{number}.mp3\t{part}\n" for number in range(3))
+        (tmp_path / f"{part}.tsv").write_text(f"path\tsentence\n{rows}")
+        for number in range(3):
+            (tmp_path / f"{part}{number}.mp3").touch()
+    assert {each.text for side in corpus.split(Settings(tmp_path)) for each in side} == {"train"}
 
 
 @pytest.fixture

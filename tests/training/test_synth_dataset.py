@@ -14,7 +14,8 @@ from training.data.augment import Acoustics, Dice
 from training.data.rooms import simulate_rooms
 from training.data.wake_dataset import Event, Kind, WakeDataset, widened_labels
 from training.synthesis import scripts
-from training.synthesis.clips import SpokenClip, speak, trim
+from training.synthesis.clips import SpokenClip, recorded_others, speak, trim
+from training.synthesis.dataset import Synthesis
 from training.synthesis.scenes import SceneMixer
 from training.synthesis.voices import Kokoro, Piper
 from wakeword.phonetics.phrase import Phrase
@@ -70,6 +71,18 @@ def test_a_users_own_recordings_are_all_that_is_used(example, tmp_path):
     assert (
         len({round(float(np.abs(read_audio(tmp_path / "set" / scene.path)).max()), 3) for scene in dataset.scenes}) > 2
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_recording_does_not_crowd_out_a_saved_false_alarm(tmp_path, seed):
+    for name, seconds in {"heard-alexa-20250101-120000-1": 1, "radio": 20, "television": 20}.items():
+        write_wav(tmp_path / f"{name}.wav", hiss(seconds, 0.1))
+    kinds = [clip.kind for clip in recorded_others(tmp_path, 10, np.random.default_rng(seed))]
+    assert kinds == [Kind.SOUND_ALIKE, Kind.OTHER, Kind.OTHER]
+
+
+def test_a_language_may_be_given_with_its_region():
+    assert Synthesis(language="zh-CN").language == "zh"
 
 
 def test_bad_requests_give_one_line_and_lose_nothing(tmp_path):

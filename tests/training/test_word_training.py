@@ -7,14 +7,15 @@ import pytest
 import torch
 
 from asr.audio.files import find_audio, read_audio
+from asr.errors import AuricleError
 from asr.runtime import Device
 from tests.support import hiss, refusal, run, sentences, shared
 from training.synthesis import mandarin
 from training.synthesis.clips import trim
 from training.synthesis.dataset import Synthesis
 from training.synthesis.voices import Delivery, Kokoro
+from training.synthesis.wording import learn_wording
 from training.words.train import export_checkpoint, train_word
-from training.words.wording import learn_wording
 from wakeword import Detector, Word
 from wakeword.clips import save_clip
 from wakeword.phonetics.phrase import Phrase
@@ -73,6 +74,12 @@ def test_bad_requests_give_one_line_and_replace_nothing(trained, tmp_path):
     (tmp_path / "x.pt").write_text("mine")
     assert "not an Auricle checkpoint" in refusal("wakeword", "train", "alexa", *out)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("x.pt", "mine")]
+
+
+def test_another_trainings_checkpoint_is_not_replaced(tmp_path):
+    shutil.copy(STORED / "loop-v1.pt", tmp_path / "word.pt")
+    with pytest.raises(AuricleError, match="in the way"):
+        train_word("alexa", STORED / "dataset-v1", tmp_path / "word.onnx", Device.CPU)
 
 
 def test_recordings_decide_how_a_phrase_is_said():

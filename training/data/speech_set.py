@@ -1,5 +1,6 @@
 """Speech, noise and rooms packed into one folder that trains without decoding a file."""
 
+import hashlib
 import json
 import zlib
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ from asr.files import atomic, require_readable
 FORMAT_VERSION = 1
 CLIP_PEAK = 0.7  # of every clip and noise, before the acoustics set its level
 _HELD_OUT_ONE_IN = 25
+_INDEX = "index.json"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class SpeechSet:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        index = json.loads((folder / "index.json").read_bytes())
+        index = json.loads((folder / _INDEX).read_bytes())
         require_readable(index["format_version"], FORMAT_VERSION, folder)
         return cls(
             [Clip(**clip) for clip in index["clips"]],
@@ -50,12 +52,20 @@ class SpeechSet:
             np.load(folder / "rooms.npy"),
         )
 
+    def digest(self) -> str:
+        """A name for these very clips and this noise, so that a checkpoint is not resumed on others."""
+        digest = hashlib.sha256(repr(self.clips).encode())
+        digest.update(self.noise.data)
+        return digest.hexdigest()
+
     @staticmethod
     def write(
         folder: Path, utterances: Iterable[tuple[str, str, str, bool, Samples]], noise: Samples, rooms: Floats
     ) -> None:
         """Pack (path, speaker, text, model_labelled, samples) utterances."""
         folder.mkdir(parents=True, exist_ok=True)
+        # An earlier index would pair its texts with the new speech, if this were interrupted.
+        (folder / _INDEX).unlink(missing_ok=True)
         np.save(folder / "noise.npy", to_int16(noise))
         np.save(folder / "rooms.npy", rooms)
         clips = []
@@ -63,5 +73,5 @@ class SpeechSet:
             for path, speaker, text, model_labelled, samples in utterances:
                 clips.append(asdict(Clip(path, speaker, text, model_labelled, speech.tell() // 2, len(samples))))
                 speech.write(to_int16(samples).tobytes())
-        with atomic(folder / "index.json") as index:
+        with atomic(folder / _INDEX) as index:
             index.write_text(json.dumps({"format_version": FORMAT_VERSION, "clips": clips}))

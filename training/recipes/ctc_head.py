@@ -20,12 +20,20 @@ from asr.terminal import run_script
 from training.data.speech_set import SpeechSet
 from training.data.streams import Streams
 from training.data.utterances import Utterance, align, pieces, read_utterances
-from training.loop import Schedule, fast_precision, fit, pick_device
+from training.devices import fast_precision, pick_device
+from training.loop import Schedule, fit
 from training.losses import ctc_loss, label_errors
 from training.networks.ctc import CtcHead
 from training.networks.weights import WAKE_WEIGHTS, load_weights, save_weights
 from training.networks.whisper import Encoder, Whisper
 from training.networks.words import WakeNetworks
+from training.recipes.options import (
+    CheckpointOption,
+    DeviceOption,
+    MinutesOption,
+    RowsOption,
+    SpeechArgument,
+)
 
 # From a wake word, which is heard in the worst conditions, to most of a window: (seconds, harshness).
 _WINDOWS = ((1.4, 0.9), (2.6, 0.8), (5, 0.6), (7, 0.5), (7, 0.2), (10, 0.5), (10, 0.2), (17, 0.4), (17, 0.1), (24, 0.3))
@@ -86,14 +94,18 @@ class HeadTask:
 
 
 def main(
-    speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
-    model: str = "base.en",
+    speech: SpeechArgument,
+    model: Annotated[str, typer.Option(help="A size, hub name or folder.")] = "base.en",
     out: Annotated[Path | None, typer.Option(help="By default, the head that ships for this model.")] = None,
-    checkpoint: Path = Path("runs/ctc_head.pt"),
-    minutes: float = 60,
-    rows: Annotated[int, typer.Option(help="A batch holds about this many times 20 s.")] = 4,
-    device: Device = Device.AUTO,
+    checkpoint: CheckpointOption = Path("runs/ctc_head.pt"),
+    minutes: MinutesOption = 60,
+    rows: RowsOption = 4,
+    device: DeviceOption = Device.AUTO,
 ) -> None:
+    """Train a CTC head on a checkpoint's frozen encoder.
+
+    Example: python -m training.recipes.ctc_head data/speech --model base.en
+    """
     torch.manual_seed(0)
     place, speech_set, runnable = pick_device(device), SpeechSet.open(speech), load_model(model, ONE_THREAD)
     streams, network = Streams(speech_set, place, rows=rows), Whisper.load(model)
@@ -101,7 +113,7 @@ def main(
     utterances = list(align(listener, streams.speech, read_utterances(speech_set)))
     head = CtcHead(network.architecture.width).to(place)
     task = HeadTask(network.encoder.to(place), runnable.padding, head, utterances, streams)
-    job = {"network": "ctc head", "encoder": runnable.digest}
+    job = {"network": "ctc head", "encoder": runnable.digest, "speech": speech_set.digest(), "rows": rows}
     fit(head, task.loss, Schedule(2.5e-3, minutes=minutes), checkpoint, job=job, validate=task.validate)
     save_weights(head, out or SHIPPED_HEADS / f"{runnable.digest}.safetensors")
 

@@ -1,5 +1,6 @@
 """Train the listener and the word GRU on real speech: `python -m training.recipes.listener --help`."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -18,12 +19,21 @@ from training.data.phrases import Said, Trials, draw_trials
 from training.data.speech_set import SpeechSet
 from training.data.streams import STREAM_SAMPLES, Streams
 from training.data.utterances import Utterance, align, pieces, read_utterances
-from training.loop import Schedule, fast_precision, fit, pick_device
+from training.devices import fast_precision, pick_device
+from training.loop import Schedule, fit
 from training.losses import ctc_loss, label_errors
 from training.networks.spectrogram import HOP_SAMPLES
 from training.networks.weights import WAKE_WEIGHTS, load_weights, save_weights
 from training.networks.words import WakeNetworks, hearing
 from training.piecewise import PIECE_STEPS, Piecewise
+from training.recipes.options import (
+    CheckpointOption,
+    DeviceOption,
+    MinutesOption,
+    RowsOption,
+    SpeechArgument,
+    UsesOption,
+)
 
 _MEAN_PAUSE_S = 0.4
 # People say a wake word more slowly than they read a book, so slow tempos outnumber fast ones.
@@ -105,25 +115,30 @@ class ListenerTask:
 
 
 def main(
-    speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
-    out: Path = WAKE_WEIGHTS,
+    speech: SpeechArgument,
+    out: Annotated[Path, typer.Option(help="By default, the weights that ship.", show_default=False)] = WAKE_WEIGHTS,
     start_from: Annotated[
         Path | None, typer.Option(help="Earlier weights. They align the speech, without which no word GRU is trained.")
     ] = None,
-    checkpoint: Path = Path("runs/listener.pt"),
-    minutes: float = 60,
-    rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch.")] = 8,
-    uses: Annotated[int, typer.Option(help="How often each stream is learnt from.")] = 3,
+    checkpoint: CheckpointOption = Path("runs/listener.pt"),
+    minutes: MinutesOption = 60,
+    rows: RowsOption = 8,
+    uses: UsesOption = 3,
     harshness: Annotated[float, typer.Option(help="The share of streams with rooms and noise, up to 1.")] = 0.75,
-    device: Device = Device.AUTO,
+    device: DeviceOption = Device.AUTO,
 ) -> None:
+    """Train the listener, and with --start-from the word GRU too.
+
+    Example: python -m training.recipes.listener data/speech --out runs/first.safetensors
+    """
     torch.manual_seed(0)
     place, speech_set, networks = pick_device(device), SpeechSet.open(speech), WakeNetworks()
     streams, utterances = Streams(speech_set, place, rows=rows, uses=uses), read_utterances(speech_set)
     if start_from:
         utterances = list(align(load_weights(networks, start_from).to(place).listener, streams.speech, utterances))
     task = ListenerTask(networks.to(place), utterances, streams, harshness)
-    job = {"network": "listener", "start_from": str(start_from)}
+    start = hashlib.sha256(start_from.read_bytes()).hexdigest() if start_from else None
+    job = {"network": "listener", "start": start, "speech": speech_set.digest(), "batches": (rows, uses, harshness)}
     fit(networks, task.loss, Schedule(2.5e-3, minutes=minutes, reports=20), checkpoint, job=job, validate=task.validate)
     save_weights(networks, out)
 

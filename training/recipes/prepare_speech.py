@@ -54,10 +54,14 @@ class Labeller:
 def main(
     corpora: Annotated[list[Path], typer.Argument(help="Folders of speech, with or without text.")],
     noise: Annotated[list[Path], typer.Option(help="A folder of noise or music; may be repeated.")],
-    out: Annotated[Path, typer.Option()],
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
     labeller: Annotated[str, typer.Option(help="The model that labels speech without text.")] = "base.en",
-    threads: int | None = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="The labeller's.")] = None,
 ) -> None:
+    """Pack speech, noise and simulated rooms into the folder that the other recipes train on.
+
+    Example: python -m training.recipes.prepare_speech LibriSpeech --noise ESC-10 --out data/speech
+    """
     label = Labeller(labeller, out / "model-labels.jsonl", threads)
 
     def utterances() -> Iterator[tuple[str, str, str, bool, Samples]]:

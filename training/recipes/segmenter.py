@@ -15,10 +15,19 @@ from asr.terminal import run_script
 from export.streaming import export_segmenter
 from training.data.speech_set import Clip, SpeechSet
 from training.data.streams import STREAM_SAMPLES, Streams
-from training.loop import Schedule, fit, pick_device
+from training.devices import pick_device
+from training.loop import Schedule, fit
 from training.networks.streaming import SEGMENTER, ConvGru
 from training.networks.weights import SHIPPED, round_weights, save_weights
 from training.piecewise import Piecewise
+from training.recipes.options import (
+    CheckpointOption,
+    DeviceOption,
+    MinutesOption,
+    RowsOption,
+    SpeechArgument,
+    UsesOption,
+)
 
 # Clips are packed at one peak level, so in a recording with a low floor, loudness alone marks the speech.
 _SPEECH_DB = -43
@@ -26,6 +35,7 @@ _CLEAN_FLOOR_DB = -54
 _MEAN_PAUSE_S = 1.5
 _SPEECH_WEIGHT = 1.5
 _VALIDATION_ROWS = 48
+_WEIGHTS = SHIPPED / "segmenter.safetensors"
 
 
 class SegmenterTask:
@@ -78,27 +88,25 @@ def _widen(marks: Tensor, steps: int) -> Tensor:
 
 
 def main(
-    speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
-    out: Path = SHIPPED / "segmenter.safetensors",
-    graph: Path = VOICE_GRAPH,
-    checkpoint: Path = Path("runs/segmenter.pt"),
-    minutes: float = 6,
-    rows: Annotated[int, typer.Option(help="Streams of 20 s in a batch.")] = 8,
-    uses: Annotated[int, typer.Option(help="How often each stream is learnt from; 1 suits a GPU.")] = 5,
-    device: Device = Device.AUTO,
+    speech: SpeechArgument,
+    out: Annotated[Path, typer.Option(help="By default, the weights that ship.", show_default=False)] = _WEIGHTS,
+    graph: Annotated[Path, typer.Option(help="By default, the graph that ships.", show_default=False)] = VOICE_GRAPH,
+    checkpoint: CheckpointOption = Path("runs/segmenter.pt"),
+    minutes: MinutesOption = 6,
+    rows: RowsOption = 8,
+    uses: UsesOption = 5,
+    device: DeviceOption = Device.AUTO,
 ) -> None:
+    """Train the segmenter, and export it.
+
+    Example: python -m training.recipes.segmenter data/speech
+    """
     torch.manual_seed(0)
     place, speech_set = pick_device(device), SpeechSet.open(speech)
     network = ConvGru(SEGMENTER).to(place)
     task = SegmenterTask(network, speech_set, Streams(speech_set, place, rows=rows, uses=uses))
-    fit(
-        network,
-        task.loss,
-        Schedule(5e-3, minutes=minutes),
-        checkpoint,
-        job={"network": "segmenter"},
-        validate=task.validate,
-    )
+    job = {"network": "segmenter", "speech": speech_set.digest(), "batches": (rows, uses)}
+    fit(network, task.loss, Schedule(5e-3, minutes=minutes), checkpoint, job=job, validate=task.validate)
     save_weights(network, out)
     export_segmenter(round_weights(network), graph)
 

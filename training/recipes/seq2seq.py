@@ -21,9 +21,11 @@ from asr.terminal import run_script
 from asr.text.model import MAX_SYMBOLS, Description
 from asr.text.symbols import END, PAD, Alphabet, Unit
 from export.seq2seq import export_seq2seq
-from training.loop import Schedule, fast_precision, fit, pick_device
+from training.devices import fast_precision, pick_device
+from training.loop import Schedule, fit
 from training.networks.seq2seq import Seq2Seq, Seq2SeqShape
 from training.networks.weights import round_weights
+from training.recipes.options import DeviceOption
 
 _VALIDATION_ONE_IN = 50
 _MAX_VALIDATION_PAIRS = 2000
@@ -84,12 +86,12 @@ def main(
     attention: Annotated[bool, Option(help="Without it, the plain encoder-decoder.")] = True,
     source_unit: Annotated[Unit, Option(help="What one source symbol is.")] = Unit.CHARACTER,
     target_unit: Annotated[Unit, Option(help="What one target symbol is.")] = Unit.CHARACTER,
-    width: Annotated[int, Option(min=8, max=4096)] = 128,
+    width: Annotated[int, Option(min=8, max=4096, help="Of the GRUs.")] = 128,
     layers: Annotated[int, Option(min=1, max=8, help="Of the encoder.")] = 1,
-    dropout: Annotated[float, Option(min=0, max=0.9)] = 0.1,
-    steps: Annotated[int, Option(min=1)] = 3000,
-    batch_size: Annotated[int, Option(min=1)] = 128,
-    device: Device = Device.AUTO,
+    dropout: Annotated[float, Option(min=0, max=0.9, help="Raise it for few pairs.")] = 0.1,
+    steps: Annotated[int, Option(min=1, help="How many batches to learn from.")] = 3000,
+    batch_size: Annotated[int, Option(min=1, help="Pairs in a batch.")] = 128,
+    device: DeviceOption = Device.AUTO,
 ) -> None:
     """Train an attention encoder-decoder from scratch, and export it to ONNX.
 
@@ -110,11 +112,7 @@ def main(
     shape = Seq2SeqShape(len(source.symbols), len(target.symbols), width // 4 * 4, layers, attention)
     network = Seq2Seq(shape, dropout).to(place)
     task = Seq2SeqTask(network, encoded, batch_size, place)
-    job = {
-        "pairs": hashlib.sha256(repr(encoded).encode()).hexdigest(),
-        "batch": batch_size,
-        "dropout": dropout,
-    }
+    job = {"pairs": hashlib.sha256(repr(encoded).encode()).hexdigest(), "batch": batch_size, "dropout": dropout}
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.pt")
     fit(network, task.loss, Schedule(3e-3, steps), checkpoint, job=job | asdict(shape), validate=task.validate)
     description = Description(source, target, max(len(pair.target) for pair in encoded))

@@ -43,7 +43,10 @@ def _speak(kokoro: Kokoro, lines: tuple[tuple[str, str, float], ...]) -> Samples
 
 
 def main(voices: Path | None = None, example: Path = Path("examples/kitchen.wav")) -> None:
-    """Write the README's example, and the speech on which a new checkpoint's padding is measured."""
+    """Write the README's example, and the speech on which a new checkpoint's padding is measured.
+
+    Example: python -m training.recipes.spoken_examples --voices VOICES
+    """
     kokoro = Kokoro(voices)
     write_wav(example, _speak(kokoro, _EXAMPLE))
     PROBE_SPEECH.write_bytes(encode(_speak(kokoro, _PROBE), "ogg", "libopus", 24_000))

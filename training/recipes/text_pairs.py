@@ -23,7 +23,10 @@ def pronunciation_pairs(*, held_out: bool) -> Iterator[tuple[str, str]]:
 
 
 def main(out: Path) -> None:
-    """Write pronunciation-train.tsv, pronunciation-test.tsv, dates-train.tsv and dates-test.tsv to OUT."""
+    """Write pronunciation-train.tsv, pronunciation-test.tsv, dates-train.tsv and dates-test.tsv to OUT.
+
+    Example: python -m training.recipes.text_pairs data/pairs
+    """
     files: dict[str, Iterable[tuple[str, str]]] = {
         "pronunciation-train": pronunciation_pairs(held_out=False),
         "pronunciation-test": pronunciation_pairs(held_out=True),

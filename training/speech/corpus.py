@@ -31,13 +31,14 @@ _MIN_SPEAKERS_TO_SPLIT_BY = 10
 _SYNTHETIC_NOISE_S = 120
 _MAX_NOISE_S = 3600
 _ROOMS = 24
+_TRAINING_PARTS = ("train.tsv", "train.csv", "train.jsonl", "train/wav.scp")
 
 log = logging.getLogger(__name__)
 
 
 def split(settings: Settings) -> tuple[list[Recording], list[Recording]]:
     """Recordings to train on, and to validate on. Whole speakers are held out where the corpus names enough."""
-    recordings = _labelled(settings.manifest)
+    recordings = _labelled(_training_part(settings.manifest))
     if settings.validation:
         held_out = _labelled(settings.validation)
     else:
@@ -65,6 +66,16 @@ def pack(training: Sequence[Recording], held_out: Sequence[Recording], settings:
     with atomic(folder) as scratch:
         SpeechSet.write(scratch / TRAINING, _rows(training), noise, simulate_rooms(_ROOMS, dice))
         SpeechSet.write(scratch / VALIDATION, _rows(held_out), NO_SAMPLES, NO_SAMPLES)
+
+
+def _training_part(corpus: Path) -> Path:
+    """A whole corpus's folder would otherwise give its test set: Common Voice's alone, and Kaldi's with the rest."""
+    for name in _TRAINING_PARTS if corpus.is_dir() else ():
+        if (corpus / name).is_file():
+            part = corpus / name.removesuffix("/wav.scp")
+            log.info("Training on %s.", part)
+            return part
+    return corpus
 
 
 def _labelled(manifest: Path) -> list[Recording]:

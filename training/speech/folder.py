@@ -15,7 +15,7 @@ from asr.models.architecture import Architecture, Precision
 from asr.models.checkpoint import HEAD_FILE, Checkpoint, own_graphs
 from asr.progress import track
 from export.whisper import check, export, random_network
-from training.loop import read_checkpoint
+from training.checkpoints import read_checkpoint
 from training.networks.weights import save_weights
 from training.speech.model import SpeechModel
 from training.speech.train import NETWORK

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from asr.recognizer.padding import Padding
 from asr.search import Indices
 from training.data.augment import Dice, mask
-from training.loop import fast_precision
+from training.devices import fast_precision
 from training.losses import ctc_loss, label_errors
 from training.speech.batches import Batch
 from training.speech.guidance import guidance_loss

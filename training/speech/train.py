@@ -1,23 +1,18 @@
 """One training run, from a manifest to a checkpoint."""
 
-import hashlib
-import json
 import logging
 import random
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 from torch import Tensor, nn
 
 from asr.audio.pcm import SAMPLE_RATE
 from asr.corpora import Recording
-from asr.errors import AuricleError
-from asr.files import atomic, require_readable, require_unused
+from asr.files import require_unused
 from asr.models.architecture import Architecture
 from asr.models.checkpoint import Checkpoint, locate
 from asr.recognizer.languages import Models
@@ -27,18 +22,17 @@ from asr.recognizer.tokens import Tokens
 from asr.runtime import ONE_THREAD, Device
 from training import processes
 from training.data.speech_set import SpeechSet
-from training.loop import Schedule, fit, pick_device
+from training.devices import pick_device
+from training.loop import Schedule, fit
 from training.speech import corpus
 from training.speech.batches import Batches
 from training.speech.labels import Labels
 from training.speech.model import SpeechModel
 from training.speech.objective import Objective
+from training.speech.run_folder import CHECKPOINT, RUN_FOLDER, prepare
 from training.speech.settings import Settings
 
-FORMAT_VERSION = 1
 NETWORK = "recognizer"
-RUN_FOLDER = "run"
-CHECKPOINT = Path(RUN_FOLDER, "checkpoint.pt")
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +46,7 @@ def train(settings: Settings, out: Path, device: Device = Device.AUTO) -> list[R
     models = Models(settings.model, ONE_THREAD)
     models.check(Options(settings.language))
     start = models.get(english=True)
-    data = _prepare(settings, training, held_out, out / RUN_FOLDER)
+    data = prepare(settings, training, held_out, out / RUN_FOLDER)
     speech, validation = SpeechSet.open(data / corpus.TRAINING), SpeechSet.open(data / corpus.VALIDATION)
     padding = Padding(sinks=()) if settings.from_scratch else start.padding
     prompt = start.tokens.prompt(settings.language)
@@ -76,45 +70,6 @@ def train(settings: Settings, out: Path, device: Device = Device.AUTO) -> list[R
         batches = Batches(speech, start.tokens, place), Batches(validation, start.tokens, place)
         _fit(objective, *batches, settings, out / CHECKPOINT, job)
         return None if processes.rank() else held_out
-
-
-def _prepare(settings: Settings, training: Sequence[Recording], held_out: Sequence[Recording], run: Path) -> Path:
-    """Pack the speech, once for all the processes that see this folder. Another run's folder is refused."""
-    listing = [
-        [(each.path.name, each.path.stat().st_size, each.text) for each in part] for part in (training, held_out)
-    ]
-    wanted = {name: str(value) for name, value in asdict(settings).items() if name not in ("manifest", "validation")}
-    wanted["list_of_recordings"] = hashlib.sha256(repr(listing).encode()).hexdigest()
-    wanted["number_of_processes"] = str(processes.count())
-    note, data = run / "settings.json", run / "data"
-    run.mkdir(parents=True, exist_ok=True)
-    with FileLock(run / "lock"):
-        for scrap in run.glob(".partial-*"):  # from a run that was killed as it wrote
-            (shutil.rmtree if scrap.is_dir() else Path.unlink)(scrap)
-        if not note.exists():
-            if {*run.parent.iterdir(), *run.iterdir()} - {run, run / "lock"}:
-                require_unused(run.parent)
-        elif changed := _changed(wanted, note):
-            if (run.parent / CHECKPOINT).exists():
-                raise AuricleError(
-                    f"{run.parent}: it holds a run that differs in its {' and '.join(changed)}; "
-                    "repeat that run's command to resume it, or name another --out"
-                )
-            shutil.rmtree(data, ignore_errors=True)
-        with atomic(note) as scratch:
-            scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, **wanted}, indent=1))
-        if not data.exists():
-            corpus.pack(training, held_out, settings, data)
-    return data
-
-
-def _changed(wanted: dict[str, str], note: Path) -> list[str]:
-    try:
-        saved = json.loads(note.read_bytes())
-        require_readable(saved["format_version"], FORMAT_VERSION, note)
-    except (ValueError, LookupError, TypeError) as error:
-        raise AuricleError(f"{note}: damaged; name another --out") from error
-    return [name.replace("_", " ") for name, value in wanted.items() if saved.get(name) != value]
 
 
 def _starting_model(settings: Settings, tokens: Tokens, prompt: list[int], sets: Sequence[SpeechSet]) -> SpeechModel:

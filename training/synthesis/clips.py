@@ -74,9 +74,13 @@ def recorded_others(folder: Path, seconds: float, random: np.random.Generator) -
 
 
 def recorded_pieces(folder: Path, seconds: float, random: np.random.Generator) -> Iterator[tuple[Path, Samples]]:
-    """About `seconds` of a folder's sound, in pieces of at most MAX_CLIP_S, from files taken at random."""
+    """About `seconds` of a folder's sound, in pieces of at most MAX_CLIP_S, from files taken at random.
+
+    Saved false alarms come first, or one long recording beside them could crowd them out.
+    """
     paths, wanted = find_audio(folder), to_samples(seconds)
-    for path in (paths[index] for index in random.permutation(len(paths))):
+    shuffled = [paths[index] for index in random.permutation(len(paths))]
+    for path in sorted(shuffled, key=is_saved_clip, reverse=True):
         for piece in _pieces(path):
             if len(piece := np.trim_zeros(piece)) >= to_samples(0.1):
                 yield path, at_peak(piece, CLIP_PEAK)

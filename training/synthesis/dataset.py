@@ -13,6 +13,7 @@ from asr.audio.pcm import Samples, write_wav
 from asr.errors import AuricleError
 from asr.files import atomic, require_unused
 from asr.progress import track
+from asr.recognizer.options import Options
 from asr.runtime import seed_graphs
 from training.data.augment import Acoustics, Dice
 from training.data.noise import synthetic_noise
@@ -23,7 +24,7 @@ from training.synthesis.clips import SpokenClip
 from training.synthesis.picture import draw_scene
 from training.synthesis.scenes import SCENE_S, SceneMixer
 from training.synthesis.voices import Kokoro, Piper, Voices, kokoro_if_available
-from training.words.wording import is_pronounceable, learn_wording, typed_wording
+from training.synthesis.wording import is_pronounceable, learn_wording, typed_wording
 from wakeword.phonetics.dictionary import split_words
 from wakeword.phonetics.phrase import Phrase
 
@@ -51,6 +52,9 @@ class Synthesis:
     background: Path | None = None
     language: str | None = None  # found out if not given
     always_speak: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "language", Options(self.language).language)  # "zh-CN" is "zh", as it is to `asr`.
 
 
 def synthesise(text: str, options: Synthesis, out: Path) -> WakeDataset:
@@ -99,7 +103,9 @@ def _clips(text: str, options: Synthesis, random: np.random.Generator) -> tuple[
     if in_mandarin and len(characters) < mandarin.MIN_CHARACTERS:
         raise AuricleError(f"{text!r} is too short to be reliable: use at least {mandarin.MIN_CHARACTERS} characters")
     if examples:
-        wording = learn_wording(text, [clip.samples for clip in examples], options.language)
+        wording = learn_wording(
+            characters if in_mandarin else text, [clip.samples for clip in examples], options.language
+        )
     elif in_mandarin:
         kokoro = Kokoro(options.voices)
         said = clips.speak(Kind.TRIGGER, repeat(mandarin.unpronounced(characters)), [kokoro], _WORDING_CLIPS, random)

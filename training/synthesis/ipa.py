@@ -7,32 +7,10 @@ from wakeword.phonetics.phrase import Phrase
 
 _STRESS = {"1": "ˈ", "2": "ˌ"}
 # The dictionary stresses these as if each were said alone.
-_WEAK_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "as",
-        "at",
-        "by",
-        "for",
-        "from",
-        "had",
-        "has",
-        "her",
-        "his",
-        "in",
-        "is",
-        "it",
-        "of",
-        "on",
-        "the",
-        "to",
-        "was",
-        "will",
-        "with",
-    ]
-)
+_WEAK_WORDS = {
+    *("a", "an", "and", "as", "at", "by", "for", "from", "had", "has", "her"),
+    *("his", "in", "is", "it", "of", "on", "the", "to", "was", "will", "with"),
+}
 
 _SHARED = {"AE": "æ", "AH": "ʌ", "AH0": "ə", "EH": "ɛ", "IH": "ɪ", "IY0": "i", "UH": "ʊ"}
 _SHARED |= {"DH": "ð", "G": "ɡ", "HH": "h", "NG": "ŋ", "R": "ɹ", "SH": "ʃ", "TH": "θ", "Y": "j", "ZH": "ʒ"}

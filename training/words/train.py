@@ -12,8 +12,10 @@ from torch import nn
 from asr.errors import AuricleError
 from asr.files import atomic
 from asr.runtime import Device
+from training.checkpoints import read_checkpoint, write_checkpoint
 from training.data.wake_dataset import MANIFEST, Kind, WakeDataset, Wording
-from training.loop import Schedule, fit, pick_device, read_checkpoint, write_checkpoint
+from training.devices import pick_device
+from training.loop import Schedule, fit
 from training.networks.weights import WAKE_WEIGHTS, load_weights
 from training.networks.words import WakeNetworks
 from training.synthesis.dataset import Synthesis, synthesise
@@ -22,8 +24,7 @@ from training.words.task import Filters, WordTask, hear
 from wakeword import shipped
 from wakeword.card import Card
 from wakeword.gate import gate_for
-from wakeword.phonetics.dictionary import split_words
-from wakeword.phonetics.phrase import Phrase, is_english_spelling
+from wakeword.phonetics.phrase import spoken_words
 from wakeword.verifier import load_verifier
 from wakeword.word import CARD_KEY, Word
 
@@ -45,8 +46,8 @@ class _Trained(nn.Module):
 def train_word(text: str, data: Path | Synthesis, out: Path, device: Device) -> Card:
     """Train on a dataset's folder, or on one made for the purpose. Write `out`, and a checkpoint beside it."""
     place, checkpoint = pick_device(device), out.with_suffix(".pt")
-    if checkpoint.exists():
-        read_checkpoint(checkpoint)  # Anything else of that name must not be replaced.
+    if checkpoint.exists() and "card" not in read_checkpoint(checkpoint).get("job", {}):
+        raise AuricleError(f"{checkpoint}: another kind of training's checkpoint is in the way; name another --out")
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(data, Synthesis):
             synthesise(text, data, folder := Path(scratch) / "scenes")
@@ -59,7 +60,7 @@ def train_word(text: str, data: Path | Synthesis, out: Path, device: Device) -> 
 
 def _train(text: str, folder: Path, checkpoint: Path, place: torch.device) -> Card:
     dataset = WakeDataset.load(folder)
-    if _name(text) != _name(dataset.wording.phrase.text):
+    if "".join(spoken_words(text)) != "".join(spoken_words(dataset.wording.phrase.text)):
         raise AuricleError(f"{folder}: a dataset for {dataset.wording.phrase.text!r}, not {text!r}")
     training, held_out = ([scene for scene in dataset.scenes if scene.held_out == side] for side in (False, True))
     if not all(any(e.kind == Kind.TRIGGER for scene in side for e in scene.events) for side in (training, held_out)):
@@ -103,9 +104,3 @@ def _starting_card(wording: Wording) -> Card:
     return replace(
         card, verification=replace(card.verification, language=wording.language, spellings=wording.spellings)
     )
-
-
-def _name(text: str) -> str:
-    """The same for any way of typing one phrase."""
-    words = split_words(text.partition("=")[0])
-    return "".join(Phrase.parse(" ".join(words)).words if all(map(is_english_spelling, words)) else words)
