@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 
 from asr.audio.files import read_audio
 from asr.audio.pcm import STEP_S, to_samples, write_wav
+from asr.errors import AuricleError
 from asr.runtime import seed_graphs
-from tests.support import hiss, refusal, run, shared, silence, wer
+from tests.support import ROOT, hiss, refusal, run, shared, silence, wer
 from training.data.augment import Acoustics, Dice
 from training.data.rooms import simulate_rooms
 from training.data.wake_dataset import Event, Kind, WakeDataset, widened_labels
 from training.synthesis import scripts
 from training.synthesis.clips import SpokenClip, recorded_others, speak, trim
-from training.synthesis.dataset import Synthesis
+from training.synthesis.dataset import Synthesis, synthesise
 from training.synthesis.scenes import SceneMixer
 from training.synthesis.voices import Kokoro, Piper
 from wakeword.phonetics.phrase import Phrase
@@ -28,8 +29,9 @@ def contents(folder):
 
 
 def test_the_same_seed_gives_the_same_files_and_another_does_not(tmp_path):
-    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
-        run(*SYNTH, "--out", tmp_path / name, "--count", 3, "--seed", seed, "--voices", shared("voices"))
+    for name in "ab":
+        run(*SYNTH, "--out", tmp_path / name, "--count", 3, "--seed", 1, "--voices", shared("voices"))
+    synthesise("alexa", Synthesis(3, seed=0, voices=shared("voices")), tmp_path / "c")
     first, second, other = (contents(tmp_path / name) for name in "abc")
     assert first == second
     assert {path.suffix for path in first} == {".wav", ".json", ".png"}
@@ -85,11 +87,24 @@ def test_a_language_may_be_given_with_its_region():
     assert Synthesis(language="zh-CN").language == "zh"
 
 
+@pytest.mark.parametrize("end_s", ["NaN", "Infinity", "0.001"])
+def test_an_edited_manifest_may_hold_notes_but_not_impossible_times(tmp_path, end_s):
+    stored = ROOT / "tests" / "stored" / "dataset-v1"
+    text = (stored / "manifest.json").read_text().replace('"end_s"', '"remarks": "loud", "end_s"')
+    (tmp_path / "manifest.json").write_text(text)
+    assert WakeDataset.load(tmp_path) == WakeDataset.load(stored)
+    (tmp_path / "manifest.json").write_text(text.replace('"end_s": 4.3', f'"end_s": {end_s}'))
+    with pytest.raises(AuricleError, match="an event from"):
+        WakeDataset.load(tmp_path)
+
+
 def test_bad_requests_give_one_line_and_lose_nothing(tmp_path):
     (tmp_path / "mine.txt").write_text("kept")
     assert "already exists" in refusal(*SYNTH, "--out", tmp_path)
-    assert "holds no audio files" in refusal(*SYNTH, "--out", tmp_path / "new", "--positives", tmp_path)
-    assert "too short" in refusal(*SYNTH[:-1], "hi", "--out", tmp_path / "new")
+    with pytest.raises(AuricleError, match="holds no audio"):
+        synthesise("alexa", Synthesis(3, positives=tmp_path), tmp_path / "new")
+    with pytest.raises(AuricleError, match="too short"):
+        synthesise("hi", Synthesis(3), tmp_path / "new")
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 

@@ -64,15 +64,21 @@ def test_a_stored_checkpoint_still_exports(tmp_path):
     assert Word.open(tmp_path / "word.onnx").card.dumps() == Word.open(STORED / "word-v1.onnx").card.dumps()
 
 
-def test_bad_requests_give_one_line_and_replace_nothing(trained, tmp_path):
-    folder, out = trained[0], ("--out", tmp_path / "x.onnx")
-    assert "not 'alexa'" in refusal("wakeword", "train", "alexa", "--dataset", folder / "set", *out)
-    assert "record 'привет дом' five times" in refusal("wakeword", "train", "привет дом", *out)
-    assert "not an Auricle checkpoint" in refusal("wakeword", "export", folder / "word.onnx", *out)
+def test_bad_requests_give_one_line_and_replace_nothing(tmp_path):
+    out = tmp_path / "x.onnx"
+    assert "record 'привет дом' five times" in refusal("wakeword", "train", "привет дом", "--out", out)
+    with pytest.raises(AuricleError, match="not 'jarvis'"):
+        train_word("jarvis", STORED / "dataset-v1", out, Device.CPU)
+    with pytest.raises(AuricleError, match="not an Auricle checkpoint"):
+        export_checkpoint(STORED / "word-v1.onnx", out)
     if not torch.cuda.is_available():
-        assert "no CUDA" in refusal("wakeword", "train", "jarvis", *out, "--device", "cuda")
+        with pytest.raises(AuricleError, match="no CUDA"):
+            train_word("jarvis", Synthesis(), out, Device.CUDA)
     (tmp_path / "x.pt").write_text("mine")
-    assert "not an Auricle checkpoint" in refusal("wakeword", "train", "alexa", *out)
+    with pytest.raises(AuricleError, match="not an Auricle checkpoint"):
+        train_word("alexa", Synthesis(), out, Device.CPU)
+    with pytest.raises(OSError, match=r"x\.pt"):
+        train_word("alexa", Synthesis(), tmp_path / "x.pt" / "x.onnx", Device.CPU)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("x.pt", "mine")]
 
 

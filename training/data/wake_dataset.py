@@ -1,6 +1,7 @@
 """A wake-word dataset on disk (WAV scenes and a manifest of word times), and the labels that come from it."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -93,7 +94,9 @@ def _wording(phrase: dict[str, Any], verifier: str | None, language: str, spelli
     return Wording(Phrase.restore(**phrase), verifier, str(language), tuple(map(str, spellings)))
 
 
-def _event(kind: str, text: str, voice: str, start_s: float, end_s: float) -> Event:
+def _event(kind: str, text: str, voice: str, start_s: float, end_s: float, **_notes: object) -> Event:
+    if not 0 <= float(start_s) <= float(end_s) < math.inf:
+        raise ValueError(f"an event from {start_s} to {end_s} s")
     return Event(Kind(kind.lower()), text, voice, float(start_s), float(end_s))
 
 

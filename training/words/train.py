@@ -1,6 +1,7 @@
 """From a phrase to a word's file, by way of a dataset, and of a checkpoint that holds all that the file needs."""
 
 import hashlib
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -48,6 +49,9 @@ def train_word(text: str, data: Path | Synthesis, out: Path, device: Device) -> 
     place, checkpoint = pick_device(device), out.with_suffix(".pt")
     if checkpoint.exists() and "card" not in read_checkpoint(checkpoint).get("job", {}):
         raise AuricleError(f"{checkpoint}: another kind of training's checkpoint is in the way; name another --out")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(out.parent, os.W_OK):  # Otherwise this would be found only after minutes of work.
+        raise AuricleError(f"{out.parent}: cannot write there; name another --out")
     with tempfile.TemporaryDirectory() as scratch:
         if isinstance(data, Synthesis):
             synthesise(text, data, folder := Path(scratch) / "scenes")
