@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import BinaryIO, cast
 
 import av
@@ -11,6 +10,7 @@ from av.container import InputContainer
 
 from asr.audio import headers
 from asr.audio.pcm import SAMPLE_RATE, Converter, Floats, Samples, to_float, to_samples
+from asr.audio.pipes import OneWay
 from asr.errors import AuricleError
 
 # At a few Hz, one small frame would resample to gigabytes.
@@ -20,34 +20,51 @@ _MIN_GAP_S = 0.1
 _MAX_GAP_S = 24 * 3600.0
 # Encoder padding makes a whole file end a little before its stated length.
 _MAX_SHORTFALL_S = 0.25
+# A WAV header says all there is to know, but FFmpeg would study seconds of audio before it gave any.
+_ENDLESS_WAV = {"ignore_length": "1", "max_probe_packets": "1", "analyzeduration": "1"}
 
 
-def open_container(file: BinaryIO, *, ignore_length: bool) -> InputContainer:
-    # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
-    options = {"protocol_whitelist": "none"}
-    if ignore_length:
-        options["ignore_length"] = "1"
-        # If it could seek, FFmpeg would search the audio past the stated length for more of the header.
-        file = cast(BinaryIO, SimpleNamespace(read=file.read))
-    try:
-        return av.open(file, "r", container_options=options, metadata_errors="ignore")
-    except (av.FFmpegError, OSError) as error:
-        raise AuricleError("it is not an audio or video file, or its header is damaged") from error
+class Container:
+    """A file that FFmpeg has opened. `start` is its first bytes."""
+
+    def __init__(self, file: BinaryIO, start: bytes) -> None:
+        self._file, self._start, self._one_way = file, start, OneWay(file)
+        # If it could seek, FFmpeg would search an endless WAV's audio for more of the header.
+        endless = start.startswith(b"RIFF") and headers.may_outgrow_header(file)
+        source = file if file.seekable() and not endless else cast(BinaryIO, self._one_way)
+        # With no protocol allowed, a playlist cannot make FFmpeg open another file or a URL.
+        options = {"protocol_whitelist": "none"} | (_ENDLESS_WAV if endless else {})
+        try:
+            self._input = av.open(source, "r", container_options=options, metadata_errors="ignore")
+        except (av.FFmpegError, OSError) as error:
+            raise AuricleError("it is not an audio or video file, or its header is damaged") from error
+        finally:
+            self._one_way.raise_interrupt()
+        self.duration_s = self._input.duration / av.time_base if self._input.duration else None
+
+    def blocks(self) -> Iterator[Samples]:
+        """A file with no sound to give is refused at once."""
+        if not self._input.streams.audio:
+            raise AuricleError("it has no audio track")
+        if not isinstance(stream := self._input.streams.best("audio"), av.AudioStream):
+            raise AuricleError("its audio track is empty or damaged")
+        if stream.codec_context is None:
+            raise AuricleError("its audio is in a codec that FFmpeg cannot decode")
+        return self._blocks(stream)
+
+    def close(self) -> None:
+        self._input.close()
+
+    def _blocks(self, stream: av.AudioStream) -> Iterator[Samples]:
+        try:
+            yield from _decode(self._input, stream, self._file, self._start)
+        except av.FFmpegError as error:
+            raise AuricleError(error.strerror) from error
+        finally:
+            self._one_way.raise_interrupt()
 
 
-def decode(container: InputContainer, file: BinaryIO, start: bytes) -> Iterator[Samples]:
-    """`start` is the file's first bytes."""
-    try:
-        yield from _decode(container, file, start)
-    except av.FFmpegError as error:
-        raise AuricleError(error.strerror) from error
-
-
-def _decode(container: InputContainer, file: BinaryIO, start: bytes) -> Iterator[Samples]:
-    stream = container.streams.best("audio")
-    assert isinstance(stream, av.AudioStream)
-    if stream.codec_context is None:
-        raise AuricleError("its audio is in a codec that FFmpeg cannot decode")
+def _decode(container: InputContainer, stream: av.AudioStream, file: BinaryIO, start: bytes) -> Iterator[Samples]:
     decoder = _decoder(stream, big_endian=start.startswith(b"RIFX"))
     origin_s = (container.start_time or 0) / av.time_base
     converter = Converter(SAMPLE_RATE, 1)
@@ -95,7 +112,10 @@ def _decoder(stream: av.AudioStream, *, big_endian: bool) -> av.AudioCodecContex
 
 
 def _channels_first(frame: av.AudioFrame) -> Floats:
-    pcm = frame.to_ndarray()
+    # PyAV's own conversion knows every sample format but this one.
+    is_wide = frame.format.name == "s64"
+    count = frame.samples * frame.layout.nb_channels
+    pcm = np.frombuffer(frame.planes[0], np.int64, count) if is_wide else frame.to_ndarray()
     return to_float(pcm if frame.format.is_planar else pcm.reshape(frame.samples, -1).T)
 
 

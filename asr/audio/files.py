@@ -1,10 +1,9 @@
 """Reading the sound of any audio or video file, or of a pipe, as a stream of 16 kHz blocks."""
 
-import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self, TypeAlias
 
@@ -12,14 +11,18 @@ import numpy as np
 
 from asr.audio import headers
 from asr.audio.pcm import NO_SAMPLES, Samples, to_float, to_samples
+from asr.audio.pipes import read_arrived
 from asr.errors import AuricleError
 
 AudioSource: TypeAlias = str | os.PathLike[str] | BinaryIO
 
 STDIN = "-"
+# Of the files that can hold sound, videos too.
 AUDIO_SUFFIXES = {
-    *(".aac", ".aif", ".aiff", ".amr", ".flac", ".m4a", ".mp3"),
-    *(".oga", ".ogg", ".opus", ".wav", ".webm", ".wma"),
+    *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".flac", ".m4a", ".m4b", ".mka"),
+    *(".mp2", ".mp3", ".mpga", ".oga", ".ogg", ".opus", ".sph", ".spx", ".w64", ".wav", ".wma", ".wv"),
+    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm"),
+    ".wmv",
 }
 
 _RAW_SUFFIXES = (".raw", ".pcm")
@@ -47,14 +50,11 @@ class AudioFile:
             if bare or self.name.lower().endswith(_RAW_SUFFIXES):
                 self._blocks = _read_raw(source)
             else:
-                from asr.audio import containers  # Imported late: FFmpeg takes 20 MB, which a microphone can spare.
+                # Imported late: FFmpeg takes 20 MB, which a microphone can spare.
+                from asr.audio.containers import Container
 
-                endless = start.startswith(b"RIFF") and headers.may_outgrow_header(source)
-                container = resources.enter_context(containers.open_container(source, ignore_length=endless))
-                if not container.streams.audio:
-                    raise AuricleError("it has no audio track")
-                self.duration_s = container.duration / headers.TICKS_PER_S if container.duration else None
-                self._blocks = containers.decode(container, source, start)
+                container = resources.enter_context(closing(Container(source, start)))
+                self.duration_s, self._blocks = container.duration_s, container.blocks()
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -99,17 +99,32 @@ def read_start(blocks: Iterable[Samples], seconds: float) -> Samples:
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every audio file in a folder and below it, in a fixed order."""
-    paths = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in AUDIO_SUFFIXES and p.is_file()]
+    """Every audio or video file in a folder and below it, in a fixed order."""
+    paths = [path for path in walk_audio(folder, _refuse) if path.is_file()] if folder.is_dir() else []
     if not paths:
         raise AuricleError(f"{folder}: {'it holds no audio files' if folder.is_dir() else 'no such folder'}")
     return sorted(paths)
 
 
+def walk_audio(folder: Path, on_error: Callable[[OSError], object]) -> Iterator[Path]:
+    """Hidden names are passed over, and so are pipes. A linked folder is followed unless it leads back up."""
+    for parent, folders, files in os.walk(folder, onerror=on_error, followlinks=True):
+        here = Path(parent)
+        above = {each.resolve() for each in (here, *here.parents)}
+        folders[:] = [name for name in folders if name[0] != "." and (here / name).resolve() not in above]
+        for path in (here / name for name in files if name[0] != "."):
+            # A broken link is kept, so that it is reported. Unlike Path's, these tests never raise.
+            if path.suffix.lower() in AUDIO_SUFFIXES and (os.path.isfile(path) or not os.path.exists(path)):  # noqa: PTH110, PTH113
+                yield path
+
+
+def _refuse(error: OSError) -> None:
+    raise AuricleError(f"{error.filename}: {error.strerror}") from error
+
+
 def _read_raw(file: BinaryIO) -> Iterator[Samples]:
-    read = file.read1 if isinstance(file, io.BufferedReader) else file.read
     odd_byte = b""
-    while data := read(_RAW_READ_BYTES):
+    while data := read_arrived(file, _RAW_READ_BYTES):
         data = odd_byte + data
         odd_byte = data[len(data) // 2 * 2 :]
         yield to_float(np.frombuffer(data, "<i2", len(data) // 2))

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from av import AudioStream
     from av.container import InputContainer
 
-TICKS_PER_S = 1_000_000  # FFmpeg's unit for a container's times
-
+_TICKS_PER_S = 1_000_000  # FFmpeg's unit for a container's times
 _SIGNATURES = (
     *(b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"fLaC", b"OggS", b"#!AMR", b"FLV"),
     *(b"\x1aE\xdf\xa3", b"0&\xb2u", b"G@", b"ID3", b"\xff\xf1", b"\xff\xf9"),
@@ -49,7 +48,7 @@ def promised_length_s(container: "InputContainer", stream: "AudioStream", file: 
     if kind == "wav" and file.seekable():
         return decoded_s * _wav_bytes(file) / _size(file)
     if kind == "mp3" and file.seekable() and (stated_bytes := _mp3_bytes(file)):
-        return max(decoded_s * stated_bytes / _size(file), (container.duration or 0) / TICKS_PER_S)
+        return max(decoded_s * stated_bytes / _size(file), (container.duration or 0) / _TICKS_PER_S)
     if kind == "ogg" and file.seekable():
         return 0.0 if _ends_with_whole_page(file) else math.inf
     if not kind.startswith(("flac", "aiff", "mov", "matroska")):
@@ -58,7 +57,7 @@ def promised_length_s(container: "InputContainer", stream: "AudioStream", file: 
         return float(stream.duration * stream.time_base)
     if len(container.streams) > 1 or not container.duration:
         return 0.0
-    return (container.duration - (container.start_time or 0)) / TICKS_PER_S
+    return (container.duration - (container.start_time or 0)) / _TICKS_PER_S
 
 
 def _wav_bytes(file: BinaryIO) -> int:

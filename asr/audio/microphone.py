@@ -5,10 +5,11 @@ import queue
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from asr.audio import portaudio
 from asr.audio.pcm import Converter, Floats, Samples, to_samples
 from asr.errors import AuricleError
 
@@ -22,15 +23,23 @@ log = logging.getLogger(__name__)
 
 
 class Microphone(Iterator[Samples]):
-    """What an input hears, for ever.
+    """What an input hears, for ever: the default one, or the one with this number or with `name` in its name.
 
     It never goes deaf in silence: lost audio and a muted input are logged, and a microphone that vanishes is
     waited for, then reported.
     """
 
-    def __init__(self, name: str | None) -> None:
-        self._name, self._input = name, _Input(name)
+    def __init__(self, name: str | None = None) -> None:
+        self._input = _Input(name)
+        # Numbers shift when a device is unplugged, so it is looked for again by its name.
+        self._name = self._input.name if name and name.isdecimal() else name
         self._blocks = self._listen()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def __next__(self) -> Samples:
         return next(self._blocks)
@@ -52,63 +61,28 @@ class Microphone(Iterator[Samples]):
             log.warning("The microphone is back.")
 
 
-def microphone(name: str | None = None) -> Microphone:
-    """Open the default input, or the one whose name contains `name`."""
-    return Microphone(name)
-
-
-def inputs() -> list[tuple[int, str, bool]]:
-    """Each input's number and name, and whether it is the default."""
-    sounddevice = _sounddevice()
-    devices = (each for each in sounddevice.query_devices() if each["max_input_channels"])
-    return [(each["index"], each["name"], each["index"] == sounddevice.default.device[0]) for each in devices]
-
-
 def _reconnect(name: str | None) -> "_Input":
-    sounddevice, give_up_at_s = _sounddevice(), time.monotonic() + _RECONNECT_S
+    give_up_at_s = time.monotonic() + _RECONNECT_S
     while time.monotonic() < give_up_at_s:
-        # PortAudio lists devices only when it starts, and sounddevice has no public way to restart it.
-        sounddevice._terminate()
-        sounddevice._initialize()
         try:
+            portaudio.rescan()
             return _Input(name)
         except AuricleError:
             time.sleep(0.5)
     raise AuricleError(f"the microphone has been gone for {_RECONNECT_S:.0f} s: check its cable and the sound server")
 
 
-def _sounddevice() -> Any:
-    try:
-        import sounddevice  # Imported late: it loads PortAudio, which files do not need.
-    except OSError as error:
-        raise AuricleError("a microphone needs PortAudio: install it (`apt install libportaudio2`)") from error
-    return sounddevice
-
-
 class _Input:
     """One opening of a device."""
 
     def __init__(self, name: str | None) -> None:
-        sounddevice = _sounddevice()
         self._queue: queue.Queue[tuple[int, Floats]] = queue.Queue(round(_MAX_BACKLOG_S / _BLOCK_S))
         self._overflowed = False
         # Counts of blocks. Each has one writer, so the two threads need no lock.
         self._arrived = self._given = self._discarded_until = 0
-        try:
-            device = sounddevice.query_devices(int(name) if name and name.isdecimal() else name, "input")
-            # Every device offers its own rate, and some offer neither 16 kHz nor mono.
-            rate, channels = round(device["default_samplerate"]), min(device["max_input_channels"], 2)
-            self._stream = sounddevice.InputStream(
-                rate, round(rate * _BLOCK_S), device["index"], channels, "float32", callback=self._enqueue
-            )
-            self._stream.start()
-        except (sounddevice.PortAudioError, ValueError) as error:
-            if not (names := [repr(each) for _, each, _ in inputs()]):
-                raise AuricleError("no microphone found: connect one, or give --input FILE") from error
-            raise AuricleError(
-                f"cannot open the microphone {name or '(default)'!r}: --mic takes one of {', '.join(names)}"
-            ) from error
-        self._converter = Converter(rate, channels)
+        device = portaudio.find_input(name)
+        self.name, self._converter = device.name, Converter(device.rate, device.channels)
+        self._stream = portaudio.start(device, _BLOCK_S, self._enqueue)
 
     def blocks(self) -> Iterator[Samples]:
         """Ends when the device stops giving audio."""
@@ -123,7 +97,8 @@ class _Input:
                 log.warning("Some audio was lost: the machine is not keeping up with the microphone.")
             zero_blocks = 0 if block.any() else zero_blocks + 1
             if zero_blocks == round(_MUTED_S / _BLOCK_S):
-                log.warning("The microphone has given only zeros for %.0f s: is it muted?", _MUTED_S)
+                # macOS answers a program that may not use the microphone with zeros.
+                log.warning("The microphone has given only zeros for %.0f s: is it muted, or not permitted?", _MUTED_S)
             # Silence stands in for what found the queue full, so that times stay true.
             for _ in range(number - self._given):
                 yield np.zeros(to_samples(_BLOCK_S), np.float32)

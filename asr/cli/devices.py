@@ -1,6 +1,6 @@
 """`asr devices`."""
 
-from asr.audio import microphone
+from asr.audio import portaudio
 from asr.errors import AuricleError
 from asr.models.architecture import SATURATION_GRAPH
 from asr.models.weights import safe_weight_bits
@@ -39,7 +39,7 @@ def _cuda() -> str:
 
 def _microphones() -> list[str]:
     try:
-        found = microphone.inputs()
+        found = portaudio.inputs()
     except AuricleError as error:
         return [str(error)]
-    return [f"{number}  {name}{'  (default)' * is_default}" for number, name, is_default in found] or ["none found"]
+    return [f"{each.number}  {each.name}{'  (default)' * each.is_default}" for each in found] or ["none found"]

@@ -1,13 +1,13 @@
 """Where the commands that listen get their audio."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Annotated
 
 from typer import Option
 
 from asr.audio.files import AudioFile
-from asr.audio.microphone import Microphone, microphone
+from asr.audio.microphone import Microphone
 from asr.errors import AuricleError
 
 InputOption = Annotated[
@@ -20,5 +20,5 @@ MicOption = Annotated[str | None, Option(help="Part of a microphone's name, or i
 def open_source(source: str | None, mic: str | None) -> Iterator[AudioFile | Microphone]:
     if source is not None and mic:
         raise AuricleError("give either --input or --mic, not both")
-    with closing(microphone(mic)) if source is None else AudioFile(source, raw_pipe=True) as audio:
+    with Microphone(mic) if source is None else AudioFile(source, raw_pipe=True) as audio:
         yield audio

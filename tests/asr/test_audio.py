@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr import AuricleError
-from asr.audio.files import AudioFile, read_audio
+from asr.audio.files import AudioFile, find_audio, read_audio
 from asr.audio.pcm import SAMPLE_RATE, Reblocker, as_samples, to_int16
 from tests.support import EXAMPLE, EXAMPLE_TEXT, save, shared, words
 
@@ -139,6 +139,63 @@ def test_nan_samples_are_refused(example, tmp_path):
 def test_a_video_without_sound_is_refused(tmp_path):
     with pytest.raises(AuricleError, match="no audio track"):
         read_audio(save(tmp_path / "mute.mp4", None, video=True))
+
+
+def test_a_track_that_is_declared_but_never_comes_is_refused(example, tmp_path):
+    packets = np.fromfile(save(tmp_path / "a.ts", example, codec="aac"), np.uint8).reshape(-1, 188)
+    is_audio = (packets[:, 1] & 31 == 1) & (packets[:, 2] == 0)
+    with pytest.raises(AuricleError, match="track is empty"):
+        read_audio(io.BytesIO(packets[~is_audio].tobytes()))
+
+
+def test_a_tag_that_is_not_utf_8_is_no_obstacle(example):
+    data, tag = EXAMPLE.read_bytes(), b"INFOINAM\x06\0\0\0caf\xe9\0\0"
+    tagged = data[:36] + b"LIST" + struct.pack("<I", len(tag)) + tag + data[36:]
+    np.testing.assert_array_equal(read_audio(io.BytesIO(tagged)), example)
+
+
+def test_64_bit_integers_are_read(example, tmp_path):
+    np.testing.assert_allclose(read_audio(save(tmp_path / "a.wav", example, codec="pcm_s64le")), example, atol=1e-6)
+
+
+class Recorder(io.RawIOBase):
+    """A pipe that gives the example a little at a time, and at whose `stop`th byte Ctrl+C is pressed."""
+
+    def __init__(self, stop):
+        self.data, self._stop = io.BytesIO(EXAMPLE.read_bytes()), stop
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        if self.data.tell() == self._stop:
+            self._stop = None
+            raise KeyboardInterrupt
+        return self.data.readinto(memoryview(buffer)[:500])
+
+
+def test_a_wav_in_a_pipe_is_passed_on_as_it_arrives():
+    recorder, given, lags_s = Recorder(None), 0, []
+    with AudioFile(io.BufferedReader(recorder)) as blocks:
+        for block in blocks:
+            given += len(block)
+            lags_s.append((recorder.data.tell() / 2 - given) / SAMPLE_RATE)
+    assert lags_s[0] < 2.2
+    assert max(lags_s[len(lags_s) // 3 :]) < 0.1
+
+
+@pytest.mark.parametrize("stop", [1000, 150_000])
+def test_ctrl_c_is_heard_while_ffmpeg_waits_on_a_pipe(stop):
+    with pytest.raises(KeyboardInterrupt):
+        read_audio(io.BufferedReader(recorder := Recorder(stop)))
+    assert recorder.data.tell() == stop
+
+
+def test_a_folder_gives_its_videos_too_and_nothing_hidden(tmp_path):
+    for name in ("a.WAV", "tv/b.mkv", "tv/._b.mkv", ".Trash/c.wav", "notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_audio(tmp_path) == [tmp_path / "a.WAV", tmp_path / "tv/b.mkv"]
 
 
 def test_a_playlist_opens_no_other_file(example, tmp_path, monkeypatch):
