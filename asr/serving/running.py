@@ -2,7 +2,6 @@
 
 import ipaddress
 import logging
-import os
 import signal
 import socket
 import threading
@@ -39,7 +38,8 @@ def open_port(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((str(address), port), family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
-        raise AuricleError(f"cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}") from error
+        cause = str(error.strerror).partition(" (while")[0]  # os.strerror does not know Windows' socket errors.
+        raise AuricleError(f"cannot listen on {host} port {port}: {cause}") from error
     # Connections inherit this. Without it, a reply written in two pieces waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

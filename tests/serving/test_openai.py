@@ -46,6 +46,7 @@ def test_a_stream_gives_a_delta_for_each_passage(transcribe, example, tmp_path):
     *deltas, done = transcribe(tmp_path / "two.wav", stream=True)
     assert [each.type for each in deltas] == ["transcript.text.delta"] * max(len(deltas), 2)
     assert (done.type, done.text) == ("transcript.text.done", "".join(each.delta for each in deltas))
+    assert [each.code for each in done.languages] == ["en"]
     assert words(done.text) == f"{EXAMPLE_TEXT} {EXAMPLE_TEXT}"
 
 
@@ -54,7 +55,10 @@ def test_language_and_translation(server, transcribe):
     found = transcribe(french, response_format="verbose_json")
     assert found.language == "french"
     assert transcribe(french, language="fr").text == transcribe(french, language="French").text == found.text
-    english = client(server).audio.translations.create(file=french, model="whisper-1").text
+    assert [each.code for each in transcribe(french, languages=["en", "fr"]).languages] == ["fr"]
+    reply = client(server).audio.translations.create(file=french, model="whisper-1", response_format="verbose_json")
+    english = reply.text
+    assert reply.language == "english"
     assert {"the", "of", "is", "a", "it", "he", "in"} & set(words(english).split())
     assert english != found.text
     assert set(server.engine.languages) <= set(NAMES)
@@ -74,7 +78,7 @@ def test_silence_is_empty_in_every_format(transcribe, tmp_path):
 
 def test_models_are_listed_and_no_name_starts_a_download(server, transcribe, monkeypatch):
     monkeypatch.setattr(hub, "fetch", pytest.fail)
-    assert [model.id for model in client(server).models.list()] == ["auto", "whisper-1"]
+    assert [model.id for model in client(server).models.list()] == ["auto", "gpt-transcribe", "whisper-1"]
     assert client(server).models.retrieve("whisper-1").owned_by == "auricle"
     for name in ("large-v3", str(EXAMPLE.parent)):
         assert words(transcribe(("../a.pcm", EXAMPLE.read_bytes()), model=name).text) == EXAMPLE_TEXT
@@ -90,6 +94,7 @@ def test_models_are_listed_and_no_name_starts_a_download(server, transcribe, mon
         ({"file": ("a.wav", EXAMPLE.read_bytes()[:90_000])}, "breaks off"),
         ({"file": ("a.wav", EXAMPLE.read_bytes()[:24] + b"\x0a\0\0\0" + EXAMPLE.read_bytes()[28:])}, "too low"),
         ({"language": "xx", "stream": True}, "unknown language"),
+        ({"languages": ["xx"]}, "unknown language"),
         ({"response_format": "yaml"}, "response_format must be"),
         ({"timestamp_granularities": ["word"]}, "verbose_json"),
         ({"response_format": "srt", "stream": True}, "stream needs"),

@@ -15,7 +15,7 @@ from wyoming.ping import Ping
 from asr.audio.pcm import to_int16
 from asr.recognizer.model import Model
 from asr.serving.raw import RawAudio
-from asr.serving.wyoming import discovery
+from asr.serving.wyoming import discovery, speech
 from tests.microphone import wait_for
 from tests.serving.servers import audio_events, exchange, raw, until_closed
 from tests.support import EXAMPLE_TEXT, hiss, sentences, words
@@ -54,6 +54,12 @@ def test_it_decodes_while_the_audio_arrives(server, example):
         write_event(AudioStop().event(), wire)
         wait_for(lambda: b"bread" in wire.read1())
         assert not encode.called
+
+
+def test_names_and_terms_become_hotwords(server):
+    with mock.patch.object(speech, "Stream", wraps=speech.Stream) as stream:
+        ask(server, Transcribe(transcript_names=["Siobhan"], transcript_terms=["dehumidifier"]), AudioStop())
+    assert stream.call_args.args[1].hotwords == ("Siobhan", "dehumidifier")
 
 
 def test_other_formats_and_languages(server, recognizer):

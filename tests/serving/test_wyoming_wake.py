@@ -1,4 +1,6 @@
 import asyncio
+import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ import wakeword
 from asr.audio.pcm import to_int16
 from tests.serving.servers import HOST, audio_events, exchange, launched
 from tests.support import EXAMPLE, hiss, refusal
+from wakeword.serving.wyoming import Offer
 
 WORDS = ("alexa", "set a timer")
 
@@ -68,6 +71,18 @@ def test_many_streams_detect_what_one_detector_does(port, example):
     for clip, replies in zip(clips, asyncio.run(together()), strict=True):
         alone = [(each.word, round(1000 * each.time)) for each in detector.feed(to_int16(clip)) + detector.flush()]
         assert [(each.data["name"], each.data["timestamp"]) for each in replies] == alone != []
+
+
+def test_a_word_is_offered_in_its_own_language():
+    word = wakeword.Word.typed("alexa")
+    french = replace(word, card=replace(word.card, verification=replace(word.card.verification, language="fr")))
+    assert Offer([french], wakeword.Settings(verify=False)).info.wake[0].models[0].languages == ["fr"]
+
+
+def test_without_the_verifier_no_model_is_needed(example, tmp_path):
+    bare = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "AURICLE_CACHE": str(tmp_path)}
+    with launched("wakeword", "serve", "--word=alexa", "--no-verify", env=bare) as (_, ports):
+        assert heard(ports.wyoming, *audio_events(example)) == ["alexa"]
 
 
 def test_a_port_in_use_gives_one_line(port):

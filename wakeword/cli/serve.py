@@ -11,7 +11,7 @@ from asr.cli.serving import LOOPBACK, ConnectionsOption, HostOption, PortOption,
 from asr.errors import AuricleError
 from asr.serving.limits import Limits
 from wakeword import Settings, Word
-from wakeword.cli.options import SensitivityOption
+from wakeword.cli.options import SensitivityOption, VerifyOption
 from wakeword.word import shipped_phrases
 
 
@@ -21,6 +21,7 @@ def serve(
     ] = None,
     word_dir: Annotated[Path | None, Option(help="Offer every trained word in this folder too.")] = None,
     sensitivity: SensitivityOption = Settings.sensitivity,
+    verify: VerifyOption = Settings.verify,
     host: HostOption = LOOPBACK,
     port: PortOption = 10400,
     zeroconf: ZeroconfOption = False,
@@ -41,7 +42,7 @@ def serve(
     if word_dir and not (word_dir.is_dir() and (trained or word)):
         raise AuricleError(f"{word_dir}: {'it holds no trained words' if word_dir.is_dir() else 'no such folder'}")
     named: list[str | Path] = [*(word or ()), *trained] or [*shipped_phrases()]
-    offer = Offer([Word.find(each) for each in named], Settings(sensitivity))
+    offer = Offer([Word.find(each) for each in named], Settings(sensitivity, verify))
     server = WyomingServer(open_port(host, port), partial(WakeSession, offer), Limits(connections=max_connections))
     with announced(server.socket) if zeroconf else nullcontext():
         run_until_signalled([server])

@@ -8,6 +8,7 @@ from wyoming.info import Info, WakeModel, WakeProgram
 
 from asr.audio.pcm import Samples
 from asr.errors import AuricleError
+from asr.recognizer.tokens import ENGLISH
 from asr.serving.wyoming.session import Session, artifact, strings
 from wakeword import Detection, Detector, Settings, Word
 
@@ -18,7 +19,7 @@ class Offer:
     def __init__(self, words: Sequence[Word], settings: Settings) -> None:
         Detector(words, settings)  # This loads the verifier, and refuses words that clash.
         self.settings, self.words = settings, {_key(word.name): word for word in words}
-        models = [WakeModel(**artifact(w.name, w.name), languages=["en"], phrase=w.name) for w in self.words.values()]
+        models = [_model(word) for word in self.words.values()]
         self.info = Info(wake=[WakeProgram(**artifact("auricle-wakeword", "Offline wake words"), models=models)])
 
 
@@ -55,6 +56,11 @@ class WakeSession(Session):
             )
             for each in detections
         ]
+
+
+def _model(word: Word) -> WakeModel:
+    language = word.card.verification.language if word.card.verification else ENGLISH
+    return WakeModel(**artifact(word.name, word.name), languages=[language], phrase=word.name)
 
 
 def _key(name: str) -> str:

@@ -26,14 +26,15 @@ from asr.serving.web.transcriptions import Transcriptions
 _PAGE = Path(__file__).with_name("page")
 # Stated here because some systems' own tables call JavaScript plain text, which browsers refuse to run.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_USUAL_MODEL = "whisper-1"
+# The names that OpenAI's clients look for.
+_USUAL_MODELS = ("gpt-transcribe", "whisper-1")
 
 
 def build_app(engine: Engine, access: Access, sockets: Sockets, listeners: Mapping[str, ListenerMaker]) -> ASGIApp:
     """`listeners` are further WebSocket routes, by path."""
     models = {
         name: {"id": name, "object": "model", "created": 0, "owned_by": "auricle"}
-        for name in (engine.name, _USUAL_MODEL)
+        for name in (engine.name, *_USUAL_MODELS)
     }
     transcriptions, listeners = Transcriptions(engine), {"/v1/live": partial(_live_stream, engine), **listeners}
     routes: list[BaseRoute] = [

@@ -44,7 +44,9 @@ class Order:
 
         if not isinstance(file := form.get("file"), UploadFile):
             raise AuricleError("the field `file` must hold an audio file")
-        language = code_of(values("language")[0]) if values("language") else None
+        # `languages` lists those that are possible, and the recognizer is either told one or finds it out.
+        hints = values("language")[:1] or values("languages")
+        language = code_of(hints[0]) if len(set(hints)) == 1 else None
         order = cls(
             file.file,
             Options(language, task, hotwords=values("keywords"), prompt=" ".join(values("prompt"))),

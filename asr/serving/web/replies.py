@@ -12,6 +12,7 @@ from typing import Any
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from asr.errors import AuricleError
+from asr.recognizer.tokens import ENGLISH, Task
 from asr.serving.web.errors import error_body
 from asr.serving.web.languages import NAMES
 from asr.serving.web.order import Order, ResponseFormat
@@ -24,7 +25,7 @@ _LEAST_PROBABILITY = 1e-4  # Words' probabilities are rounded to this.
 def reply(order: Order, transcript: Transcript, duration_s: float) -> Response:
     match order.format:
         case ResponseFormat.JSON:
-            return JSONResponse({"text": transcript.text})
+            return JSONResponse(_brief(transcript))
         case ResponseFormat.TEXT:
             return PlainTextResponse(f"{transcript.text}\n")
         case ResponseFormat.SRT | ResponseFormat.VTT:
@@ -35,15 +36,20 @@ def reply(order: Order, transcript: Transcript, duration_s: float) -> Response:
 
 async def events(passages: AsyncIterator[Passage]) -> AsyncIterator[str]:
     """Server-sent events: a delta for each passage, then the whole text."""
-    deltas: list[str] = []
+    heard: list[Passage] = []
     try:
         async for passage in passages:
-            deltas.append(f" {passage.text}" if deltas else passage.text)
-            yield _event({"type": "transcript.text.delta", "delta": deltas[-1]})
+            yield _event({"type": "transcript.text.delta", "delta": f" {passage.text}" if heard else passage.text})
+            heard.append(passage)
     except AuricleError as error:
         yield _event(error_body(error))
     else:
-        yield _event({"type": "transcript.text.done", "text": "".join(deltas)})
+        yield _event({"type": "transcript.text.done", **_brief(Transcript(tuple(heard)))})
+
+
+def _brief(transcript: Transcript) -> dict[str, Any]:
+    codes = dict.fromkeys(passage.language for passage in transcript.passages)
+    return {"text": transcript.text, "languages": [{"code": code} for code in codes]}
 
 
 def _event(fields: dict[str, Any]) -> str:
@@ -55,9 +61,11 @@ def _subtitles(transcript: Transcript, kind: Format) -> str:
 
 
 def _verbose(order: Order, transcript: Transcript, duration_s: float) -> dict[str, Any]:
+    # The API names a translation's own language, not the one that was spoken.
+    language = ENGLISH if order.options.task == Task.TRANSLATE else transcript.language or order.options.language
     body: dict[str, Any] = {
         "task": order.options.task,
-        "language": NAMES.get(transcript.language or order.options.language or "", ""),
+        "language": NAMES.get(language or "", ""),
         "duration": round(duration_s, 2),
         "text": transcript.text,
         "segments": [_segment(number, each, order.words) for number, each in enumerate(transcript.segments)],

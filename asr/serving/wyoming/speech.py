@@ -32,9 +32,8 @@ class SpeechSession(Session):
 
     def request(self, event: Event) -> None:
         """The model's name is not looked at: there is only one."""
-        self._options = Options(
-            str(event.data.get("language") or "") or None, hotwords=strings(event, "transcript_names")
-        )
+        hotwords = strings(event, "transcript_names") + strings(event, "transcript_terms")
+        self._options = Options(str(event.data.get("language") or "") or None, hotwords=hotwords)
 
     def begin(self) -> None:
         self._place.close()
