@@ -87,6 +87,14 @@ def _cuda_works() -> bool:
     return _CUDA in session.get_providers()
 
 
+@cache
+def _make_memory_pool() -> None:
+    """One pool of working memory for all large graphs, which take turns. Each would otherwise keep its own peak."""
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    place = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    onnxruntime.create_and_register_allocator(place, onnxruntime.OrtArenaCfg({}))
+
+
 def seed_graphs(seed: int) -> None:
     """Fix the random numbers of graphs that are loaded from now on."""
     onnxruntime.set_seed(seed)
@@ -99,7 +107,10 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = hardware.threads or min(usable_cores(), _MAX_DEFAULT_THREADS)
         options.log_severity_level = 4  # Faults arrive as exceptions; logging them too would say it twice.
-        options.enable_cpu_mem_arena = hardware is not ONE_THREAD  # Its reserve would outweigh a small graph.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        if hardware is not ONE_THREAD:  # The pool's reserve would outweigh a small graph.
+            _make_memory_pool()
+            options.add_session_config_entry("session.use_env_allocators", "1")
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = [_CUDA, _CPU] if hardware.uses_cuda() else [_CPU]
         try:

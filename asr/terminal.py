@@ -1,5 +1,7 @@
 """How every command behaves: results on stdout, messages on stderr, and one line for each fault."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -9,6 +11,7 @@ from typing import Any
 import typer
 
 from asr.errors import AuricleError
+from asr.help import command_of
 from asr.progress import stderr
 
 _OWN_PACKAGES = ("asr", "wakeword", "export", "training", "benchmarks", "__main__")
@@ -41,8 +44,11 @@ def run(app: typer.Typer) -> None:
         logging.getLogger(package).handlers = [_Messages()]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # The collector would walk all that was imported, again and again and once more at exit: a seventh of a short run.
+    gc.freeze()
+    atexit.register(gc.freeze)
     try:
-        app()
+        command_of(app)()
     except (AuricleError, OSError) as error:
         report(error)
         sys.exit(1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from asr.models.architecture import HEAD_WIDTH
+from asr.recognizer.graphs import UPPER_ENCODER
 from asr.runtime import NEXT
 from export.graphs import trace
 from training.networks.ctc import CtcHead
@@ -33,6 +34,16 @@ class _Encoder(Networks):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         states, norms = self.encoder(*inputs)
         return states.float(), norms
+
+
+class _LowerEncoder(Networks):
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.encoder.lower(*inputs)
+
+
+class _UpperEncoder(Networks):
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return self.encoder.upper(*inputs)
 
 
 class _Memory(Networks):
@@ -62,8 +73,8 @@ class _Spelling(Networks):
         return self.head.spelling(*inputs)[1]
 
 
-def trace_parts(whisper: Whisper, head: CtcHead) -> dict[str, ir.Model]:
-    """Each graph, by the name of its file."""
+def trace_parts(whisper: Whisper, head: CtcHead, *, merging: bool) -> dict[str, ir.Model]:
+    """Each graph, by the name of its file. For `merging`, the encoder comes in two."""
     clip = {
         "samples": torch.zeros(1, 16_000),
         "positions": torch.arange(_POSITIONS),
@@ -88,8 +99,15 @@ def trace_parts(whisper: Whisper, head: CtcHead) -> dict[str, ir.Model]:
     stepping |= {name: [3 if name.startswith("audio_values") else 2] for name in audio | past}
     lengths = {name: [tensor.ndim - 1] for name, tensor in clip.items()} | {"states": [1], "features": [1]}
     predictions = ["log_probs", "attention", *(NEXT + name for name in past)]
-    return {
-        "encoder.onnx": trace(_Encoder(whisper, head), clip, ["states", "norms"], lengths),
+    if merging:
+        thinned = {"merged": states["states"], "bias": clip["bias"]}
+        encoder = {
+            "encoder.onnx": trace(_LowerEncoder(whisper, head), clip, ["states"], lengths),
+            UPPER_ENCODER: trace(_UpperEncoder(whisper, head), thinned, ["states", "norms"], lengths | {"merged": [1]}),
+        }
+    else:
+        encoder = {"encoder.onnx": trace(_Encoder(whisper, head), clip, ["states", "norms"], lengths)}
+    return encoder | {
         "memory.onnx": trace(_Memory(whisper, head), states, list(audio), lengths),
         "decoder.onnx": trace(_Decoder(whisper, head), step | audio | past, predictions, stepping),
         "sounds.onnx": trace(_Sounds(whisper, head), states, ["features", "phonemes"], lengths),

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.onnx.ops import symbolic
 
+from asr.models.architecture import HEAD_WIDTH
 from asr.models.weights import INT4_BLOCK
 from training.networks.streaming import ConvBlock
-from training.networks.whisper import Vocabulary
+from training.networks.whisper import Attention, EncoderLayer, Vocabulary
 
 _SHORTLIST = 16
 
@@ -60,6 +61,35 @@ class Int8Downsampler(Int8Linear):
         return super().forward(torch.cat([before, pairs], dim=2)).transpose(1, 2)
 
 
+class FlashAttention(nn.Module):
+    """The encoder's `Attention`, by the kernel that never holds all its weights at once.
+
+    That kernel takes no bias. So each head gets one more channel, which is constant in the queries and is the bias
+    in the keys.
+    """
+
+    def __init__(self, attention: Attention) -> None:
+        super().__init__()
+        self.heads = attention.heads
+        self.q_proj, self.k_proj, self.v_proj, self.out_proj = attention.children()
+
+    def among(self, states: Tensor, bias: Tensor) -> Tensor:
+        biases = bias[None, :, None, None].expand(-1, -1, self.heads, -1) * HEAD_WIDTH**0.5
+        queries, keys = (
+            torch.cat([projection(states).unflatten(2, (self.heads, HEAD_WIDTH)), channel], dim=3).flatten(2)
+            for projection, channel in ((self.q_proj, torch.ones_like(biases)), (self.k_proj, biases))
+        )
+        mixed = symbolic(
+            "com.microsoft::MultiHeadAttention",
+            (queries, keys, self.v_proj(states)),
+            {"num_heads": self.heads, "scale": HEAD_WIDTH**-0.5},
+            dtype=states.dtype,
+            shape=states.shape,
+            version=1,
+        )
+        return self.out_proj(mixed)
+
+
 class WholeClipBlock(nn.Module):
     """A `ConvBlock` laid out as an image, which onnxruntime runs five times faster over hundreds of positions."""
 
@@ -106,6 +136,9 @@ class ShortlistVocabulary(nn.Module):
 
 def quantise(network: nn.Module) -> None:
     """Swap in the stand-ins, in place."""
+    for layer in network.modules():
+        if isinstance(layer, EncoderLayer):
+            layer.add_module("self_attn", FlashAttention(layer.self_attn))
     for parent in list(network.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Linear):

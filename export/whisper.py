@@ -53,7 +53,7 @@ def export(architecture: Architecture, precision: Precision, archive: Path) -> N
     # Uninitialised memory is never touched, so even the largest size takes no room.
     empty = {name: torch.empty_like(weight, device="cpu") for name, weight in whole.state_dict().items()}
     whole.load_state_dict(empty, assign=True)
-    graphs = trace_parts(network, head)
+    graphs = trace_parts(network, head, merging=precision == Precision.INT8)  # A GPU would gain little.
     layout = _lay_out(empty)
     files = {name: serialise(_without_weights(graph, layout)) for name, graph in graphs.items()}
     with zipfile.ZipFile(archive, "w") as zipped:
@@ -168,7 +168,10 @@ def shipped_precisions(size: str) -> list[Precision]:
 def main(
     sizes: Annotated[list[str] | None, typer.Argument(help="All sizes if none is named.")] = None,
 ) -> None:
-    """Rebuild the shipped graphs. A graph replaces the old one only once it matches PyTorch."""
+    """Rebuild the shipped graphs. A graph replaces the old one only once it matches PyTorch.
+
+    Example: python -m export.whisper tiny base
+    """
     with atomic(SATURATION_GRAPH) as path:
         path.write_bytes(export_saturation_graph())
     for size in sizes or SIZES:

@@ -28,6 +28,7 @@ class Listener:
             name: np.zeros([size if isinstance(size, int) else len(filters) for size in shape], np.float32)
             for name, shape in graph.inputs.items()
         } | {"filters": filters}
+        # Not a `GraphStream`: an eager call must leave the state as it was.
         self._carried = [(name, NEXT + name) for name in graph.inputs if NEXT + name in graph.outputs]
         self._pair = self._inputs["samples"].reshape(2, BLOCK_SAMPLES)
         self._holding, self._told_steps = False, 0

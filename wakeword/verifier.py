@@ -30,7 +30,7 @@ class Verifier:
 
     def sounds(self, window: Window, phonemes: Sequence[int]) -> Fit:
         """Where the CTC head hears the phonemes, in positions."""
-        log_probs = self.model.sound(window)
+        log_probs = window.sounds.phonemes
         return locate(log_probs, POSITION_S, phonemes, len(log_probs))
 
     def text(self, window: Window, spellings: Sequence[str], language: str) -> float:

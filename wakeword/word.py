@@ -3,6 +3,7 @@
 A trained word is one ONNX file that stands alone: the listener that it was trained on, with its card as metadata.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,10 +15,11 @@ from asr.runtime import Graph
 from wakeword import shipped
 from wakeword.card import Card
 from wakeword.listener import BLOCK_SAMPLES, Listener
-from wakeword.phonetics.dictionary import split_words
-from wakeword.phonetics.phrase import Phrase
+from wakeword.phonetics.phrase import Phrase, spoken_words
 
 CARD_KEY = "auricle.card"
+# A mistyped file name must not be listened for as a phrase.
+_LIKE_A_PATH = re.compile(r"[/\\]|\w\.[a-z]{2,6}\d?$", re.IGNORECASE)
 _MAX_FILE_BYTES = 100_000_000
 
 
@@ -41,16 +43,16 @@ class Word:
         """A trained word by its file's path, which ends in .onnx; anything else is a phrase."""
         if isinstance(word, Path) or word.lower().endswith(".onnx"):
             return cls.open(Path(word))
-        if "=" not in word and (Path(word).suffix[1:].isalpha() or "/" in word) and Path(word).exists():
-            raise AuricleError(f"{word}: a word's file is the .onnx that `wakeword train` writes")
+        if not Phrase.gives_phonemes(word) and _LIKE_A_PATH.search(word):
+            raise AuricleError(f"{word}: not a phrase, and a word's file is the .onnx that `wakeword train` writes")
         return cls.typed(word)
 
     @classmethod
     def typed(cls, text: str) -> Self:
         """The shipped word with this phrase and pronunciation, if there is one; else a word made on the spot."""
-        if (name := " ".join(split_words(text.partition("=")[0]))) in shipped_phrases():
+        if (name := " ".join(spoken_words(text))) in shipped_phrases():
             card = Card.loads((shipped.WORDS / f"{name.replace(' ', '_')}.json").read_bytes())
-            if "=" not in text or card.phrase == Phrase.parse(text):
+            if not Phrase.gives_phonemes(text) or card.phrase == Phrase.parse(text):
                 return cls(card, shipped.listener())
         phrase = Phrase.parse(text)
         phrase.require_reliable()

@@ -10,7 +10,7 @@ from asr.audio.files import AudioFile
 from asr.audio.pcm import Samples
 from asr.errors import AuricleError
 from asr.recognizer.options import Options
-from asr.recognizer.recognizer import Recognizer, load, to_passage
+from asr.recognizer.recognizer import Recognizer, load
 from asr.runtime import Hardware
 from asr.transcript import Passage
 
@@ -51,7 +51,7 @@ def hear(source: Path, setup: Setup) -> Heard:
     heard, recognizer = Heard(), setup.recognizer()
     try:
         with AudioFile(source) as audio:
-            heard.passages = tuple(map(to_passage, recognizer.readings(heard.until_fault(audio), setup.options)))
+            heard.passages = tuple(recognizer.passages(heard.until_fault(audio), setup.options))
     except AuricleError as error:
         heard.fault = error
     return heard

@@ -6,14 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asr.audio.files import AUDIO_SUFFIXES, STDIN
+from asr.audio.files import STDIN, walk_audio
 from asr.errors import AuricleError
 from asr.writers import Format
-
-_MEDIA_SUFFIXES = AUDIO_SUFFIXES | {
-    *(".ac3", ".aifc", ".ape", ".au", ".caf", ".m4b", ".mka", ".mp2", ".mpga", ".sph", ".spx", ".w64", ".wv"),
-    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".wmv"),
-}
 
 
 @dataclass(frozen=True)
@@ -55,21 +50,10 @@ def _sources(inputs: Sequence[Path], faults: list[Exception]) -> Iterator[tuple[
         if path not in folders:
             yield path, Path("stdin" if str(path) == STDIN else path.name), False
             continue
-        if not (files := sorted(_walk(path, faults))):
+        if not (files := sorted(walk_audio(path, faults.append))):
             faults.append(AuricleError(f"{path}: it holds no audio or video files"))
         top = Path(path.resolve().name if len(folders) > 1 else "")
         yield from ((file, top / file.relative_to(path), True) for file in files)
-
-
-def _walk(folder: Path, faults: list[Exception]) -> Iterator[Path]:
-    """Hidden names are passed over, and so are pipes. A linked folder is followed unless it leads back up."""
-    for parent, folders, files in os.walk(folder, onerror=faults.append, followlinks=True):
-        here = Path(parent)
-        above = {each.resolve() for each in (here, *here.parents)}
-        folders[:] = [name for name in folders if name[0] != "." and (here / name).resolve() not in above]
-        for path in (here / name for name in files if name[0] != "."):
-            if path.suffix.lower() in _MEDIA_SUFFIXES and (os.path.isfile(path) or not os.path.exists(path)):  # noqa: PTH110, PTH113
-                yield path
 
 
 def _key(path: Path | str) -> str:

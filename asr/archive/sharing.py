@@ -13,7 +13,6 @@ from asr.models.checkpoint import locate
 from asr.models.store import cached
 from asr.progress import progress, with_progress
 from asr.recognizer.languages import AUTO
-from asr.recognizer.recognizer import to_passage
 from asr.runtime import usable_cores
 
 # Less audio than this is done before a worker would have started.
@@ -89,8 +88,7 @@ def _here(sources: Sequence[Path], setup: Setup) -> Finishes:
         with audio:
             # The model is loaded only now, so that a mistyped file name costs no download.
             heard = Heard()
-            readings = setup.recognizer().readings(heard.until_fault(with_progress(audio)), setup.options)
-            heard.passages = map(to_passage, readings)
+            heard.passages = setup.recognizer().passages(heard.until_fault(with_progress(audio)), setup.options)
             yield index, heard
 
 

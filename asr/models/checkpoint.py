@@ -37,6 +37,12 @@ def locate(model: str) -> Path | str:
     raise AuricleError(f"{model}: no such model; give a folder, a hub name or one of {', '.join(MODEL_NAMES)}")
 
 
+def head_file(place: Path | str, digest: str) -> Path | None:
+    """A folder's own CTC head, or else the one that ships for these weights."""
+    own = [place / HEAD_FILE] if isinstance(place, Path) else []
+    return next(filter(Path.exists, [*own, SHIPPED_HEADS / f"{digest}.safetensors"]), None)
+
+
 def own_graphs(folder: Path, precision: Precision) -> Path:
     """Where a checkpoint of a shape for which no graphs ship keeps its own."""
     return folder / f"graphs.{precision}.zip"

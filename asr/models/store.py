@@ -16,7 +16,7 @@ from asr.audio.pcm import Floats
 from asr.errors import AuricleError
 from asr.files import atomic
 from asr.models.architecture import GRAPH_VOCABULARY, SIZES, Precision, graph_archive
-from asr.models.checkpoint import HEAD_FILE, SHIPPED_HEADS, Checkpoint, locate, own_graphs, read_tensor
+from asr.models.checkpoint import Checkpoint, head_file, locate, own_graphs, read_tensor
 from asr.models.weights import HEAD_PREFIX, safe_weight_bits, unpack
 
 CACHE_VARIABLE = "AURICLE_CACHE"
@@ -49,17 +49,14 @@ class _Recipe:
 
     @classmethod
     def of(cls, place: Path | str, size: str, digest: str, *, precision: Precision) -> Self:
-        """A folder's own graphs and head come before the shipped ones."""
-        graphs, heads = [graph_archive(size, precision)], [SHIPPED_HEADS / f"{digest}.safetensors"]
-        if isinstance(place, Path):
-            graphs.insert(0, own_graphs(place, precision))
-            heads.insert(0, place / HEAD_FILE)
+        """A folder's own graphs come before the shipped ones."""
+        graphs = [*([own_graphs(place, precision)] if isinstance(place, Path) else []), graph_archive(size, precision)]
         if not (archive := next(filter(Path.exists, graphs), None)):
             raise AuricleError(
                 f"{place}: its shape is not one of Whisper's sizes ({', '.join(SIZES)}); "
                 "give it graphs of its own with `asr export`"
             )
-        return cls(size, digest, precision, archive, next(filter(Path.exists, heads), None))
+        return cls(size, digest, precision, archive, head_file(place, digest))
 
     def entry(self) -> Path:
         parts = _hash(b"".join(path.read_bytes() for path in (self.graphs, self.head) if path))

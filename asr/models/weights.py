@@ -13,11 +13,15 @@ from numpy.typing import NDArray
 
 from asr.audio.pcm import Floats
 from asr.errors import AuricleError
+from asr.files import require_readable
 from asr.models.architecture import GRAPH_VOCABULARY, SATURATION_GRAPH
 from asr.runtime import Graph
 
 WEIGHTS_FILE = "weights.bin"
 LAYOUT_FILE = "layout.json"
+# A model of a shape of its own keeps its graphs, so their inputs and outputs are a stored format. The zip file's
+# comment gives any version after the first.
+FORMAT_VERSION = 1
 INT4_BLOCK = 128
 # The CTC head's weights are named with this before them.
 HEAD_PREFIX = "head."
@@ -50,6 +54,7 @@ def unpack(archive: Path, folder: Path, tensor: Callable[[str], Floats], bits: i
 
     try:
         with zipfile.ZipFile(archive) as graphs:
+            require_readable(int(graphs.comment or 1), FORMAT_VERSION, archive)
             layout = json.loads(graphs.read(LAYOUT_FILE))
             graphs.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:

@@ -14,10 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.audio.pcm import Floats
+from asr.recognizer.merging import Merge
 from asr.recognizer.padding import PaddedClip
 from asr.runtime import NEXT, Graph, Hardware, Tensor
 from asr.search import Indices
 
+UPPER_ENCODER = "upper-encoder.onnx"
 NO_TRAIL: Indices = np.zeros(0, np.int64)
 
 
@@ -26,12 +28,18 @@ class Encoded:
     states: Floats  # (1, positions, width)
     bias: Floats  # (windows, positions): what each window may attend to
     norms: Floats  # (1, positions); a sink's is many times the rest
+    owners: Indices  # for each position of the clip, its place in these
     remember: Graph
 
     @cached_property
     def memory(self) -> dict[str, Tensor]:
         """Each decoder layer's keys and values for the audio. The CTC head alone does not need them."""
         return self.remember.run_resident({"states": self.states})[1]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each position's part of the attention that is paid to its owner."""
+        return (1 / np.bincount(self.owners))[self.owners].astype(np.float32)
 
 
 class Branch(NamedTuple):
@@ -51,13 +59,12 @@ class Decoded(NamedTuple):
 
 def side_by_side(windows: Sequence[Encoded]) -> Encoded:
     """Several windows as one, each blind to the others."""
-    owners = np.repeat(np.arange(len(windows)), [each.bias.size for each in windows])
+    homes = np.repeat(np.arange(len(windows)), [each.bias.size for each in windows])
     states, bias, norms = (
         np.concatenate([getattr(each, name) for each in windows], axis=1) for name in ("states", "bias", "norms")
     )
-    return Encoded(
-        states, np.where(owners == np.arange(len(windows))[:, None], bias, -np.inf), norms, windows[0].remember
-    )
+    blinkered = np.where(homes == np.arange(len(windows))[:, None], bias, -np.inf)
+    return Encoded(states, blinkered, norms, np.arange(len(homes)), windows[0].remember)
 
 
 class WhisperGraphs:
@@ -65,6 +72,7 @@ class WhisperGraphs:
         self._encoder, self._memory, self._decoder = (
             Graph(folder / f"{name}.onnx", hardware) for name in ("encoder", "memory", "decoder")
         )
+        self._upper = Graph(folder / UPPER_ENCODER, hardware) if (folder / UPPER_ENCODER).exists() else None
         self._heads = np.array(alignment_heads, np.int64)
         # One unused entry, since not every device gathers from an empty tensor.
         self._no_cache = {
@@ -73,9 +81,13 @@ class WhisperGraphs:
             if NEXT + name in self._decoder.outputs
         }
 
-    def encode(self, clip: PaddedClip) -> Encoded:
-        outputs = self._encoder.run(clip._asdict())
-        return Encoded(outputs["states"], clip.bias[None], outputs["norms"], self._memory)
+    def encode(self, clip: PaddedClip, pairs: int = 0, merges: int = 0) -> Encoded:
+        """Graphs whose encoder comes in two make `merges` of the clip's first `pairs` of positions."""
+        outputs, bias, owners = self._encoder.run(clip._asdict()), clip.bias, np.arange(len(clip.bias))
+        if self._upper:
+            states, bias, owners = Merge.of(outputs["states"], bias, pairs, merges)
+            outputs = self._upper.run({"merged": states, "bias": bias})
+        return Encoded(outputs["states"], bias[None], outputs["norms"], owners, self._memory)
 
     def decode(
         self,
@@ -85,7 +97,7 @@ class WhisperGraphs:
         scored: Sequence[int] | None = None,
     ) -> Decoded:
         """Predict what follows each of the branches' tokens, or only those at `scored`."""
-        kept = np.unique(np.concatenate([[0], *(branch.trail for branch in branches)]))
+        kept = np.bincount(np.concatenate([[0], *(branch.trail for branch in branches)])).nonzero()[0]
         tokens = np.concatenate([branch.tokens for branch in branches], dtype=np.int64)
         order, windows = np.empty_like(tokens), np.empty_like(tokens)
         visible = np.full((len(tokens), len(kept) + len(tokens)), -np.inf, np.float32)
@@ -109,4 +121,4 @@ class WhisperGraphs:
             {**inputs, **audio.memory, **(cache or self._no_cache)}, fetch=("log_probs", "attention")
         )
         cache = {name: resident[NEXT + name] for name in self._no_cache}
-        return Decoded(read["log_probs"], read["attention"], cache, trails)
+        return Decoded(read["log_probs"], read["attention"][:, audio.owners] * audio.shares, cache, trails)

@@ -39,10 +39,11 @@ class Window:
 
     @cached_property
     def sounds(self) -> Sounds:
-        return self._head().sound(self.encoded.states[:, : heard_positions(self.length)])
+        return self._head().sound(self.encoded.states[:, self.encoded.owners[: heard_positions(self.length)]])
 
     @cached_property
     def letters(self) -> Floats:
+        """The head's log-probabilities, (positions of 20 ms, letters)."""
         return self._head().spell(self.sounds)
 
     def _head(self) -> Head:
@@ -73,15 +74,9 @@ class Model:
         return self._head is not None
 
     def encode(self, samples: Samples, padding: Padding | None = None) -> Window:
-        return Window(self.graphs.encode((padding or self.padding).lay_out(samples)), len(samples), self._head)
-
-    def sound(self, window: Window) -> Floats:
-        """The head's log-probabilities of phonemes, (positions of 20 ms, phonemes)."""
-        return window.sounds.phonemes
-
-    def spell(self, window: Window) -> Floats:
-        """The head's log-probabilities of letters, (positions of 20 ms, letters)."""
-        return window.letters
+        padding = padding or self.padding
+        encoded = self.graphs.encode(padding.lay_out(samples), *padding.merges(len(samples)))
+        return Window(encoded, len(samples), self._head)
 
     def decoder(self, window: Window, prompt: Sequence[int], draft: Draft | None = None) -> WindowDecoder:
         return WindowDecoder(self.graphs, self.tokens, window.encoded, prompt, self.max_tokens(window, prompt), draft)

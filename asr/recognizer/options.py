@@ -25,7 +25,9 @@ class Options:
     alpha: float = Search.alpha
     iso_dates: bool = False
     decoder: Decoding | str = Decoding.AUTO
-    hotwords: Sequence[str] | str = ()  # rare names to favour; one string is split at its commas
+    hotwords: (
+        Sequence[str] | str
+    ) = ()  # rare names to favour; one string is split at commas, semicolons, tabs and lines
     prompt: str = ""  # text that poses as what was said before
 
     def __post_init__(self) -> None:
@@ -35,7 +37,7 @@ class Options:
             object.__setattr__(self, "language", self.language.lower().replace("_", "-").partition("-")[0])
         if self.decoder not in tuple(Decoding):
             raise AuricleError(f"the decoder must be one of {', '.join(Decoding)}, not {self.decoder!r}")
-        names = re.split("[,，、\n]", self.hotwords) if isinstance(self.hotwords, str) else self.hotwords
+        names = re.split("[,，、;；\t\r\n\ufeff]", self.hotwords) if isinstance(self.hotwords, str) else self.hotwords
         object.__setattr__(self, "hotwords", tuple(dict.fromkeys(filter(None, map(str.strip, names)))))
         _ = self.search
 

@@ -16,6 +16,8 @@ from asr.search import Indices
 
 # The CTC head may finish spelling a last word this far into the padding.
 _SPELLING_POSITIONS = 5
+# A word or two have no context to make up for lost detail, and cost little anyway.
+_UNMERGED_PAIRS = 40
 
 
 def heard_positions(samples: int) -> int:
@@ -47,6 +49,12 @@ class Padding:
 
     sinks: tuple[int, ...] | None = None
     lean: bool = False  # a third as much, for weights that are known to bear it
+    merged: float = 0.0  # the share of the speech's pairs of positions that such weights bear to have merged
+
+    def merges(self, samples: int) -> tuple[int, int]:
+        """How many pairs of positions a clip has, and how many of them to merge."""
+        pairs = samples // POSITION_SAMPLES // 2
+        return pairs, int(self.merged * min(pairs, max(2 * (pairs - _UNMERGED_PAIRS), 0)))
 
     def lay_out(self, samples: Samples) -> PaddedClip:
         density = _LEAN if self.lean else _ORDINARY
@@ -70,6 +78,7 @@ class Padding:
 
 def _sample(stands_for: Floats, positions: Indices, count: int) -> None:
     """Let `count` evenly spaced positions stand for them all."""
-    edges = np.unique(np.arange(count + 1) * len(positions) // max(count, 1))
+    count = min(count, len(positions))
+    edges = np.arange(count + 1) * len(positions) // max(count, 1)
     stands_for[positions] = 0
     stands_for[positions[(edges[:-1] + edges[1:]) // 2]] = np.diff(edges)

@@ -1,8 +1,9 @@
 """The recognizer that users hold: audio of any length in, passages out."""
 
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from asr.segmenter.segmenter import Utterance
 from asr.text.dates import with_iso_dates
 from asr.transcript import Alternative, Passage, Transcript
 
-Audio: TypeAlias = AudioSource | np.ndarray
+Audio: TypeAlias = AudioSource | np.ndarray | Iterable[Samples]
 
 DEFAULTS = Options()
 
@@ -33,7 +34,7 @@ class Recognizer:
         self.models = models
 
     def transcribe(self, audio: Audio, options: Options = DEFAULTS) -> Transcript:
-        """Transcribe a path, a binary file, or an array of 16 kHz mono samples."""
+        """Transcribe a path, a binary file, an array of 16 kHz mono samples, or an iterator of such arrays."""
         return Transcript(tuple(self.passages(audio, options)))
 
     def passages(self, audio: Audio, options: Options = DEFAULTS) -> Iterator[Passage]:
@@ -55,6 +56,8 @@ class Recognizer:
 
 def load(model: str = AUTO, *, threads: int | None = None, device: Device | str = Device.AUTO) -> Recognizer:
     """Load "auto", a size such as "base.en", a hub name or a folder. The first use downloads the weights."""
+    if device not in tuple(Device):
+        raise AuricleError(f"the device must be one of {', '.join(Device)}, not {device!r}")
     return Recognizer(Models(model, Hardware(threads, Device(device))))
 
 
@@ -85,6 +88,8 @@ def _batches(speech: Iterable[Utterance], size: int) -> Iterator[list[Utterance]
 def _blocks(audio: Audio) -> Iterator[Samples]:
     if isinstance(audio, np.ndarray | list):
         yield as_samples(audio)
-    else:
-        with AudioFile(audio) as file:
+    elif isinstance(audio, str | os.PathLike) or hasattr(audio, "read"):
+        with AudioFile(cast(AudioSource, audio)) as file:
             yield from file
+    else:
+        yield from map(as_samples, audio)

@@ -44,23 +44,22 @@ def load_model(name: str, hardware: Hardware, precision: Precision | None = None
     model = Model(folder, hardware)
     measured = folder / SINKS_FILE
     if known := json.loads(KNOWN_SINKS.read_bytes()).get(model.digest):
-        sinks = known["sinks"]
+        model.padding = Padding(tuple(known["sinks"]), known.get("lean", False), known.get("merged", 0.0))
     elif measured.exists():
-        sinks = _read_sinks(measured, name)
+        model.padding = _read_sinks(measured, name)
     else:
         log.info("Measuring how %s uses its padding; this happens once.", name)
-        sinks = measure_padding(model).sinks
+        model.padding = measure_padding(model)
         with writing_cache(), atomic(measured) as path:
-            path.write_text(json.dumps(sinks))
-    model.padding = Padding(None if sinks is None else tuple(sinks), lean=bool(known and known.get("lean")))
+            path.write_text(json.dumps(model.padding.sinks))
     return model
 
 
-def _read_sinks(path: Path, model: str) -> list[int] | None:
+def _read_sinks(path: Path, model: str) -> Padding:
     with suppress(ValueError, TypeError):
         sinks = json.loads(path.read_bytes())
         if sinks is None or all(isinstance(sink, int) and 0 <= sink < POSITIONS for sink in sinks):
-            return sinks
+            return Padding(None if sinks is None else tuple(sinks))
     raise AuricleError(f"{model}: its {SINKS_FILE} is damaged; copy or export the model again")
 
 

@@ -32,7 +32,7 @@ def test_the_heads_drafts_save_half_the_passes_and_change_nothing(exact, monkeyp
     model, windows, plain = exact
     passes = counting_passes(model, monkeypatch)
     for window, wanted in zip(windows, plain, strict=True):
-        draft = HeadDraft(model.tokens, BestPath.through(model.spell(window)))
+        draft = HeadDraft(model.tokens, BestPath.through(window.letters))
         (found,) = GREEDY.run(model.decoder(window, model.tokens.prompt(), draft))
         assert found.tokens == wanted.tokens
         assert found.log_probs == pytest.approx(wanted.log_probs, abs=1e-3)

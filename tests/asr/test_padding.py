@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from asr.audio.pcm import to_samples
 from asr.models.architecture import POSITION_SAMPLES, POSITIONS, Precision
 from asr.recognizer import sinks
+from asr.recognizer.merging import Merge
 from asr.recognizer.padding import Padding
 from asr.runtime import Hardware
 from asr.search import GREEDY
@@ -34,6 +36,31 @@ def test_sparse_padding_gives_full_paddings_words():
 
     assert len(model.padding.lay_out(clips[-1]).positions) < 90
     assert wer(texts(Padding()), texts(model.padding)) < 0.01
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.integers(0, 2**32 - 1))
+def test_merging_joins_only_pairs_and_keeps_their_weight(pairs, count, seed):
+    states = np.random.default_rng(seed).normal(size=(1, 90, 4)).astype(np.float32)
+    merge = Merge.of(states, np.zeros(90, np.float32), pairs, count)
+    weights = np.exp(merge.bias)
+    assert len(weights) == 90 - min(pairs, count)
+    assert np.bincount(merge.owners) == pytest.approx(weights)
+    assert (np.flatnonzero(np.diff(merge.owners) == 0) % 2 == 0).all()
+    assert weights @ merge.states[0] == pytest.approx(states[0].sum(axis=0), abs=1e-3)
+
+
+def test_merging_drops_a_third_of_the_positions_and_barely_moves_the_decoder():
+    model = sinks.load_model("base.en", Hardware())
+    divergences, kept = [], []
+    for clip, text in zip(*sentences(6), strict=True):
+        windows = model.encode(clip, replace(model.padding, merged=0)), model.encode(clip)
+        wanted, got = (
+            model.predict(each, model.tokens.prompt(), model.tokens.encode(text.lower())) for each in windows
+        )
+        divergences.extend((np.exp(wanted) * (wanted - got)).sum(axis=1))
+        kept.append([each.encoded.bias.size for each in windows])
+    assert np.mean(divergences) < 0.03
+    assert np.divide(*np.sum(kept, axis=0)) > 1.45
 
 
 def test_measuring_finds_the_shipped_sinks():

@@ -118,6 +118,7 @@ class Encoder(nn.Module):
         self.embed_positions = nn.Embedding(POSITIONS, width)
         self.layers = nn.ModuleList(EncoderLayer(width) for _ in range(architecture.encoder_layers))
         self.layer_norm = nn.LayerNorm(width)
+        self._lower_layers = (architecture.encoder_layers + 2) // 3
 
     def features(self, samples: Tensor) -> Tensor:
         """(B, samples) -> (B, bands, frames), scaled as Whisper was trained."""
@@ -132,10 +133,19 @@ class Encoder(nn.Module):
         Each takes its input from the position `sources` of the clip, and is attended to with `bias`.
         Returns the states, (B, P, width), and their norms before the last normalisation, (B, P).
         """
+        return self.upper(self.lower(samples, positions, sources, bias), bias)
+
+    def lower(self, samples: Tensor, positions: Tensor, sources: Tensor, bias: Tensor) -> Tensor:
+        """The first third of the layers, after which `asr.recognizer.merging` may thin the positions out."""
         features = self.features(samples).to(self.conv1.weight.dtype)
         stem = functional.gelu(self.conv2(functional.gelu(self.conv1(features))))
         states = stem.transpose(1, 2).index_select(1, sources) + self.embed_positions(positions)
-        for layer in self.layers:
+        for layer in self.layers[: self._lower_layers]:
+            states = layer(states, bias)
+        return states
+
+    def upper(self, states: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        for layer in self.layers[self._lower_layers :]:
             states = layer(states, bias)
         return self.layer_norm(states), states.float().norm(dim=2)
 
@@ -143,9 +153,8 @@ class Encoder(nn.Module):
         """Encode (B, samples) as the run time would."""
         clip = padding.lay_out(np.zeros(samples.shape[1], np.float32))
         positions, sources, bias = (torch.from_numpy(each).to(samples.device) for each in clip[1:])
-        states = self(functional.pad(samples, (0, clip.samples.shape[1] - samples.shape[1])), positions, sources, bias)[
-            0
-        ]
+        padded = functional.pad(samples, (0, clip.samples.shape[1] - samples.shape[1]))
+        states, _ = self(padded, positions, sources, bias)
         return Encoding(states, bias, states[:, : heard_positions(samples.shape[1])])
 
 

@@ -24,7 +24,10 @@ def main(
     speech: Annotated[Path, typer.Argument(help="A folder made by training.recipes.prepare_speech.")],
     weights: Path = WAKE_WEIGHTS,
 ) -> None:
-    """The scales and the shipped words must be made again afterwards."""
+    """Export the listener. The scales and the shipped words must be made again afterwards.
+
+    Example: python -m training.recipes.export_listener data/speech
+    """
     networks, speech_set = load_weights(WakeNetworks(), weights), SpeechSet.open(speech)
     for path, export in (
         (shipped.LISTENER_GRAPH, export_listener),

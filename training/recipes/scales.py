@@ -135,6 +135,10 @@ def main(
     sayings: int = 1000,
     phrases: int = 50,
 ) -> None:
+    """Fit the scales that turn the stages' evidence into a score.
+
+    Example: python -m training.recipes.scales data/speech --noise data/held-out-noise --other data/foreign
+    """
     sounds = np.concatenate([at_peak(read_audio(path)[: to_samples(30)], CLIP_PEAK) for path in find_audio(noise)])
     speech_set = replace(SpeechSet.open(speech), noise=to_int16(sounds))
     streams, listener = (

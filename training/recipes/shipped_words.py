@@ -10,6 +10,7 @@ from asr.runtime import Device
 from asr.terminal import run_script
 from training.synthesis.dataset import Synthesis
 from training.words.train import SCENES, train_word
+from wakeword.phonetics.phrase import spoken_words
 from wakeword.shipped import WORDS
 
 PHRASES = (
@@ -27,9 +28,12 @@ def main(
     voices: Annotated[Path | None, typer.Option(help="A folder of Kokoro's .bin voices.")] = None,
     runs: Annotated[Path, typer.Option(help="Where the words' whole files and checkpoints go.")] = Path("runs/words"),
 ) -> None:
-    """Only each word's card ships, since all of them have the shipped listener."""
+    """Train the words that ship. Only each one's card is kept, since all of them have the shipped listener.
+
+    Example: python -m training.recipes.shipped_words --voices voices
+    """
     for phrase in PHRASES:
-        name = "_".join(phrase.partition("=")[0].split())
+        name = "_".join(spoken_words(phrase))
         card = train_word(phrase, Synthesis(SCENES, voices=voices), runs / f"{name}.onnx", Device.AUTO)
         with atomic(WORDS / f"{name}.json") as path:
             path.write_text(card.dumps() + "\n")

@@ -10,16 +10,18 @@ from asr.runtime import Device, Hardware
 from asr.terminal import run_script
 
 
-def main(models: list[str], lean: bool = False) -> None:
+def main(models: list[str], lean: bool = False, merged: float = 0) -> None:
     """Record each model's sinks, so that its users skip the measuring on first use.
 
-    Give --lean only for weights whose WER has been measured with it.
+    Give --lean, and --merged with a share, only for weights whose WER has been measured with them.
+
+    Example: python -m training.recipes.sinks base.en small.en --lean --merged 0.8
     """
     known = json.loads(KNOWN_SINKS.read_bytes())
     for name in models:
         model = Model(prepare(name, Precision.INT8), Hardware(device=Device.CPU))
         sinks = measure_padding(model).sinks
-        known[model.digest] = {"model": name, **({"lean": True} if lean else {}), "sinks": sinks}
+        known[model.digest] = {"model": name, "lean": lean, "merged": merged, "sinks": sinks}
         lines = (f' "{digest}": {json.dumps(entry)}' for digest, entry in known.items())
         KNOWN_SINKS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
         print(f"{name}: {'full padding' if sinks is None else f'{len(sinks)} sinks'}")
