@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from asr.errors import AuricleError
 from asr.progress import progress as progress_bar
 from training import processes
-from training.checkpoints import FORMAT_VERSION, read_checkpoint, write_checkpoint  # noqa: F401
+from training.checkpoints import read_checkpoint, write_checkpoint
 
 _WARM_UP = 0.03
 _MAX_UNSAVED_S = 600

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from asr.ctc.alphabet import LETTERS
 from asr.models.architecture import GRAPH_VOCABULARY, Architecture
-from asr.models.checkpoint import HEAD_FILE, SHIPPED_HEADS, Checkpoint
+from asr.models.checkpoint import Checkpoint, head_file
 from training.networks.ctc import CtcHead
 from training.networks.weights import load_weights
 from training.networks.whisper import Whisper
@@ -38,12 +38,11 @@ class SpeechModel(nn.Module):
     def pretrained(cls, model: str) -> Self:
         """A checkpoint with no CTC head gets none: a short fine-tuning cannot make one that deserves trust."""
         whisper, start = Whisper.load(model), Checkpoint.open(model)
-        head_files = start.folder / HEAD_FILE, SHIPPED_HEADS / f"{start.digest()}.safetensors"
-        head_file = next((path for path in head_files if path.exists()), None)
+        weights = head_file(start.folder, start.digest())
         for module in whisper.modules():
             if isinstance(module, nn.Embedding):
                 module.requires_grad_(False)
-        head = load_weights(CtcHead(whisper.architecture.width), head_file) if head_file else None
+        head = load_weights(CtcHead(whisper.architecture.width), weights) if weights else None
         return cls(whisper, head, torch.arange(len(whisper.decoder.embed_tokens.weight)))
 
     @classmethod
