@@ -112,6 +112,8 @@ class Graph:
             _make_memory_pool()
             options.add_session_config_entry("session.use_env_allocators", "1")
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if isinstance(model, bytes):  # Such a graph must not name files in the working folder as its weights.
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         providers = [_CUDA, _CPU] if hardware.uses_cuda() else [_CPU]
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)

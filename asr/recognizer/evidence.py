@@ -5,11 +5,15 @@ only where it hears speech sounds, and is sure of its letters only where they ar
 decoder's own doubts have to serve.
 """
 
+import re
+from collections import Counter
+
 import numpy as np
 
 from asr.audio.pcm import Floats
 from asr.ctc.alphabet import BLANK
 from asr.ctc.path import BestPath
+from asr.recognizer.options import Decoding
 from asr.recognizer.reading import Reading
 
 # Speech sounds are measured by how many nats it would cost to call the busiest three seconds all blank.
@@ -18,7 +22,14 @@ _SOUND_POSITIONS = 150
 _LEAST_SOUND, _CERTAIN_SOUND = 8.0, 100.0
 # More is needed as the head disagrees with the decoder's text, as the decoder doubts it, and most of all for both.
 _SOUND_PER_MISFIT, _SOUND_PER_DOUBT, _SOUND_PER_BOTH = 6.0, 20.0, 80.0
+_SHARE_IF_WHOLE = 0.25
 _WORST_MISFIT = 2.0
+
+# Over noise the decoder either doubts that it is speech, or is torn between words.
+_SURE_DOUBT, _SURE_LOG_PROB = 0.1, -0.6
+# Neither the decoder nor the head can count further than this when one word is said over and over.
+_COUNTABLE_REPEATS = 4
+_MAX_REPEATS_MISFIT, _MAX_REPEATS_DOUBT = 0.5, 0.3
 
 _SUREST_STEPS = 5
 # The segmenter's sureness, and the doubt that is allowed with it.
@@ -35,10 +46,26 @@ def is_invented(reading: Reading) -> bool:
         sureness = np.sort(reading.utterance.speech)[-_SUREST_STEPS:].mean()
         return bool(reading.plain.attention_decoder.doubt > np.interp(sureness, *_DOUBT_ALLOWED))
     sound = _sound(reading.window.letters)
-    if not _LEAST_SOUND < sound < _CERTAIN_SOUND:
-        return sound <= _LEAST_SOUND
-    misfit, doubt = _misfit(reading.plain), reading.plain.attention_decoder.doubt
-    return sound < _LEAST_SOUND + _SOUND_PER_MISFIT * misfit + (_SOUND_PER_DOUBT + _SOUND_PER_BOTH * misfit) * doubt
+    if sound >= _CERTAIN_SOUND:
+        return False
+    doubt = reading.plain.attention_decoder.doubt
+    if doubt < _SURE_DOUBT and reading.plain.best.finished and reading.plain.mean_log_prob > _SURE_LOG_PROB:
+        return False
+    if sound <= _LEAST_SOUND:
+        return True
+    misfit = _misfit(reading.plain)
+    more = _SOUND_PER_MISFIT * misfit + (_SOUND_PER_DOUBT + _SOUND_PER_BOTH * misfit) * doubt
+    return sound < _LEAST_SOUND + more * (_SHARE_IF_WHOLE if reading.utterance.is_whole else 1)
+
+
+def may_have_miscounted(reading: Reading) -> bool:
+    """Whether it is mostly one word, said more often than can be trusted."""
+    if not reading.heard or reading.decoding == Decoding.CTC or reading.attention_decoder.doubt > _MAX_REPEATS_DOUBT:
+        return False
+    texts = reading.vocabulary.decode(reading.best.tokens), reading.heard.text
+    counts = [Counter(re.findall(r"[\w']+", text.lower())) for text in texts]
+    repeats = max((most for each in counts if 2 * (most := max(each.values(), default=0)) > each.total()), default=0)
+    return repeats > _COUNTABLE_REPEATS or (repeats > 2 and _misfit(reading) > _MAX_REPEATS_MISFIT)
 
 
 def may_be_foreign(english: Reading, *, lenient: bool) -> bool:

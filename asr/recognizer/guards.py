@@ -1,4 +1,4 @@
-"""The guards against Whisper's habits: looping, skipping speech, stopping early, and inventing."""
+"""The guards against Whisper's habits: looping, miscounting, skipping speech, stopping early, and inventing."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,13 +7,13 @@ import numpy as np
 from asr.audio.pcm import STEP_S, STEP_SAMPLES
 from asr.ctc.path import BestPath
 from asr.models.architecture import POSITION_SAMPLES
-from asr.recognizer.evidence import is_invented
+from asr.recognizer.evidence import is_invented, may_have_miscounted
 from asr.recognizer.reading import Reading
 from asr.segmenter.segmenter import Utterance
 
 STEP_POSITIONS = STEP_SAMPLES // POSITION_SAMPLES
 
-_MIN_SPLIT_STEPS = round(4 / STEP_S)
+_MIN_SPLIT_STEPS, _MIN_REPEATS_STEPS = round(4 / STEP_S), round(1.4 / STEP_S)
 _MAX_UNREAD_STEPS = round(2 / STEP_S)
 # What the head may spell, with some sureness, beyond a word's own letters; and for each digit or sign in it.
 _MAX_UNREAD_LETTERS, _LETTERS_PER_SIGN = 8, 12
@@ -24,9 +24,10 @@ _CUT_REACH_STEPS = round(0.4 / STEP_S)
 def read_soundly(reading: Reading, reader: Callable[[Utterance], Reading]) -> Iterator[Reading]:
     """The reading if it is sound; otherwise what reading its utterance in parts gives."""
     utterance = reading.utterance
-    if is_invented(reading):
+    cut = _between_repeats(reading)
+    if not cut and is_invented(reading):
         return
-    if cut := _place_to_cut(reading):
+    if cut := cut or _place_to_cut(reading):
         parts = [utterance.part(0, cut), utterance.part(cut)]
     elif not reading.words:
         return
@@ -47,12 +48,21 @@ def pause_near(utterance: Utterance, position: int) -> int | None:
     return utterance.quietest_step(start, end) if start > 0 and end < steps else None
 
 
+def _between_repeats(reading: Reading) -> int | None:
+    return _middle(reading.utterance, _MIN_REPEATS_STEPS) if may_have_miscounted(reading) else None
+
+
+def _middle(utterance: Utterance, least_steps: int) -> int | None:
+    steps = len(utterance.samples) // STEP_SAMPLES
+    return utterance.quietest_step(steps // 4, steps * 3 // 4) if steps >= least_steps else None
+
+
 def _place_to_cut(reading: Reading) -> int | None:
     """Near the middle if the decoder looped or gave up; if it skipped some speech, beside that speech."""
     utterance = reading.utterance
     steps = len(utterance.samples) // STEP_SAMPLES
-    if not (reading.best.finished and reading.words) and steps >= _MIN_SPLIT_STEPS:
-        return utterance.quietest_step(steps // 4, steps * 3 // 4)
+    if not (reading.best.finished and reading.words) and (middle := _middle(utterance, _MIN_SPLIT_STEPS)):
+        return middle
     if reading.heard and reading.spans:
         return _beside_unread_letters(reading, reading.heard)
     for word in reading.words if _follows_speech(reading) else ():

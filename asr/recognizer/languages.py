@@ -12,7 +12,7 @@ from asr.recognizer.tokens import ENGLISH, Task
 from asr.runtime import Hardware
 
 AUTO = "auto"
-_AUTO_ENGLISH, _AUTO_MULTILINGUAL = "base.en", "base"
+AUTO_MODELS = _AUTO_ENGLISH, _AUTO_MULTILINGUAL = "base.en", "base"
 _GPU_BATCH_WINDOWS = 16
 
 

@@ -38,7 +38,7 @@ def speech_in(blocks: Iterable[Samples], *, doubting: bool) -> Iterator[Utteranc
 
     def whole() -> list[Utterance]:
         steps = len(opening) // STEP_SAMPLES
-        return [Utterance(0, opening, np.ones(steps, np.float32))] if steps else []
+        return [Utterance(0, opening, np.ones(steps, np.float32), is_whole=True)] if steps else []
 
     found = False
     for utterance in utterances(remembered()):

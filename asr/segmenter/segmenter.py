@@ -22,6 +22,7 @@ class Utterance:
     first_step: int
     samples: Samples
     speech: Floats  # the probability of speech in each step
+    is_whole: bool = False  # all of a recording so brief that it was surely made to hold a word
 
     @property
     def start_s(self) -> float:

@@ -15,7 +15,7 @@ def main(models: list[str], lean: bool = False, merged: float = 0) -> None:
 
     Give --lean, and --merged with a share, only for weights whose WER has been measured with them.
 
-    Example: python -m training.recipes.sinks base.en small.en --lean --merged 0.8
+    Example: python -m training.recipes.sinks base.en --lean --merged 0.8
     """
     known = json.loads(KNOWN_SINKS.read_bytes())
     for name in models:
