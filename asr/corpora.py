@@ -2,26 +2,14 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asr.audio.files import find_audio
 from asr.errors import AuricleError
-from asr.tables import Column, Row, read_table
-
-PATH: Column = (
-    "path",
-    "audio",
-    "file",
-    "filename",
-    "filepath",
-    "audiofilepath",
-    "audiopath",
-    "wav",
-    "wavfilename",
-)
-TEXT: Column = ("text", "sentence", "transcript", "transcription", "reference")
+from asr.tables import PATH, TEXT, Row, read_table
 
 # In a folder that holds several, the first of these is the one to evaluate on.
 _MANIFEST_NAMES = ("manifest", "metadata", "test", "validated")
@@ -52,8 +40,20 @@ def read_manifest(path: Path) -> list[Recording]:
 
 def read_corpus(folder: Path) -> list[Recording]:
     """Every recording under a corpus's folder, with its text and speaker where an index gives them."""
-    known = {each.path.stem: each for reader in (_librispeech, _common_voice, _kaldi) for each in reader(folder)}
-    return [replace(known.get(path.stem, Recording(path, None)), path=path) for path in find_audio(folder)]
+    paths = find_audio(folder)
+    listed = {_place(each.path): each for reader in (_librispeech, _common_voice, _kaldi) for each in reader(folder)}
+    # Copies of a corpus often move its audio. A name is then enough, unless two recordings share it.
+    namesakes = Counter(place.name for place in listed) | Counter(path.stem for path in paths)
+    by_name = {place.name: each for place, each in listed.items() if namesakes[place.name] == 1}
+    return [
+        replace(listed.get(_place(path)) or by_name.get(path.stem) or Recording(path, None), path=path)
+        for path in paths
+    ]
+
+
+def _place(path: Path) -> Path:
+    """Without the suffix, as the audio may have been converted since it was listed."""
+    return path.parent.resolve() / path.stem
 
 
 def _audio_of(row: Row, manifest: Path) -> Path:
@@ -88,7 +88,8 @@ def _common_voice(folder: Path) -> Iterator[Recording]:
 
 def _kaldi(folder: Path) -> Iterator[Recording]:
     for index in sorted(folder.rglob("wav.scp")):
-        texts, speakers = _index(index.with_name("text")), _index(index.with_name("utt2spk"))
+        texts, utt2spk = _index(index.with_name("text")), index.with_name("utt2spk")
+        speakers = _index(utt2spk) if utt2spk.exists() else {}
         for name, path in _index(index).items():
             # Paths count from the corpus's root, which is often the folder above the index.
             root = next((each for each in index.resolve().parents if os.path.isfile(each / path)), folder)  # noqa: PTH113

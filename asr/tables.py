@@ -19,6 +19,8 @@ _Line: TypeAlias = tuple[int, list[str]]
 
 SOURCE: Column = ("source", "src", "input", "word")
 TARGET: Column = ("target", "tgt", "output", "pronunciation", "phonemes")
+PATH: Column = ("path", "audio", "file", "filename", "filepath", "audiofilepath", "audiopath", "wav", "wavfilename")
+TEXT: Column = ("text", "sentence", "transcript", "transcription", "reference")
 
 _MAX_BYTES = 500_000_000
 _SEPARATORS = "\t;,|"
@@ -45,11 +47,12 @@ def read_table(path: Path, key: Column, value: Column) -> list[Row]:
         raise AuricleError(f"{path}: over the limit of {_MAX_BYTES // 10**6} MB for a table")
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
-        raise AuricleError(f"{path}: not text, or in an unknown encoding; save it as UTF-8")
+        raise AuricleError(f"{path}: not text; give a table of {key[0]} and {value[0]}, saved as UTF-8")
     try:
         is_json = path.suffix.lower() in (".json", ".jsonl") or str(text).lstrip().startswith("{")
         reader = _json_rows if is_json else _separated_rows
-        rows = list(reader(str(text), key, value))
+        # Keys may be file names, so only values lose their line breaks and non-breaking spaces.
+        rows = [row._replace(value=" ".join(row.value.split())) for row in reader(str(text), key, value)]
         for row in rows:
             if not row.key:
                 raise AuricleError(f"line {row.line}: its {key[0]} is empty")
@@ -97,15 +100,23 @@ def _separated_rows(text: str, key: Column, value: Column) -> Iterator[Row]:
     separator = max(starts, key=lambda each: sum(len(cells) == 2 for _, cells in starts[each]))
     if "\t" in head:  # Text holds commas by chance, but not tabs.
         separator = "\t"
-    if starts[separator] and not any(len(cells) == 2 for _, cells in starts[separator]):
-        raise AuricleError(f'line 1: no header names the columns "{key[0]}" and "{value[0]}"')
+    number, first = next((line for line in starts[separator] if len(line[1]) == 2), (1, []))
+    if starts[separator] and (not first or _is_another_header(first, key, value)):
+        raise AuricleError(f'line {number}: no header names the columns "{key[0]}" and "{value[0]}"; add one')
     return _pick(dropwhile(lambda line: len(line[1]) == 1, _lines(text, separator)), 0, 1, 2)
+
+
+def _is_another_header(cells: Sequence[str], key: Column, value: Column) -> bool:
+    """Whether a first row names one of the wanted columns, or two of another kind of table."""
+    known = [_find([cell], (*SOURCE, *TARGET, *PATH, *TEXT)) is not None for cell in cells]
+    return all(known) or _find(cells[:1], key) is not None or _find(cells[1:], value) is not None
 
 
 def _pick(lines: Iterator[_Line], at_key: int, at_value: int, width: int) -> Iterator[Row]:
     for number, cells in lines:
         if len(cells) > width:
-            raise AuricleError(f"line {number}: {len(cells)} cells, not {width}; quote text that holds a separator")
+            advice = "take tabs out of the text, and quote text that holds any other separator"
+            raise AuricleError(f"line {number}: {len(cells)} cells, not {width}; {advice}")
         cells += [""] * (width - len(cells))
         yield Row(number, cells[at_key], cells[at_value])
 
