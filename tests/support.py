@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -87,6 +88,12 @@ def silence(seconds):
 
 def hiss(seconds, level=1e-3):
     return np.random.default_rng(0).normal(0, level, to_samples(seconds)).astype(np.float32)
+
+
+def wav_header(stated_bytes):
+    """For 16-bit mono at 16 kHz."""
+    form = struct.pack("<IHHIIHH", 16, 1, 1, SAMPLE_RATE, 2 * SAMPLE_RATE, 2, 16)
+    return struct.pack("<4sI8s20s4sI", b"RIFF", 36 + stated_bytes, b"WAVEfmt ", form, b"data", stated_bytes)
 
 
 def save(path, pieces, *, rate=SAMPLE_RATE, codec="pcm_s16le", container=None, gains=(1,), video=False):

@@ -9,8 +9,9 @@ from asr.models.checkpoint import Checkpoint
 from asr.recognizer.sinks import load_model
 from asr.runtime import ONE_THREAD
 from tests.stored_files import RECOGNIZER, STORED, stored_model
+from training.checkpoints import FORMAT_VERSION, read_checkpoint
 from training.data.wake_dataset import Kind, WakeDataset
-from training.loop import FORMAT_VERSION, Schedule, fit, read_checkpoint
+from training.loop import Schedule, fit
 
 
 def test_a_stored_checkpoint_resumes(tmp_path):

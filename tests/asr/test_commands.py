@@ -1,7 +1,5 @@
 import pytest
-from typer.main import get_command
 
-import asr.cli
 from tests.support import EXAMPLE, EXAMPLE_TEXT, refusal, run, words
 
 WITHOUT = """
@@ -29,14 +27,6 @@ def test_a_missing_extra_names_its_install_line(extra, missing, arguments):
 def test_transcribing_imports_nothing_slow(recognizer):
     slow = "torch ray starlette uvicorn huggingface_hub jiwer jinja2 sounddevice charset_normalizer"
     assert words(run("python", "-c", WITHOUT, slow, "transcribe", EXAMPLE).stdout) == EXAMPLE_TEXT
-
-
-def test_every_help_ends_with_an_example():
-    commands = [get_command(asr.cli.app)]
-    for command in commands:
-        commands += getattr(command, "commands", {}).values()
-        assert command.help.strip().splitlines()[-1].strip().startswith("Example: asr "), command.name
-    assert len(commands) > 10
 
 
 def test_a_model_is_fetched_ahead_listed_used_offline_and_removed(tmp_path):

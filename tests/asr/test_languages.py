@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import asr
+from asr.audio.pcm import to_samples
 from asr.metrics import normalise, score
+from benchmarks.built_audio import trimmed
 from tests.support import EXAMPLE_TEXT, sentences, shared, silence, words
 
 
@@ -43,6 +45,13 @@ def test_french_straight_after_english_is_read_as_french(recognizer, example):
     assert transcript.passages[-1].language == "fr"
     assert "raison" in transcript.text
     assert "a grandi" in transcript.text
+
+
+def test_one_window_that_holds_two_languages_is_read_in_both(recognizer, example):
+    french = trimmed(sentences(4, "commonvoice-fr")[0][-1])
+    english, rest = recognizer.transcribe(np.concatenate([example[: to_samples(2.8)], french])).passages
+    assert (words(english.text), rest.language) == (EXAMPLE_TEXT.partition(" alexa")[0], "fr")
+    assert "a grandi" in rest.text
 
 
 def test_translation_gives_english(recognizer):

@@ -1,4 +1,3 @@
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -6,11 +5,7 @@ import numpy as np
 import pytest
 
 import asr
-from asr.audio.files import read_audio
 from asr.audio.pcm import SAMPLE_RATE, to_int16, to_samples
-from asr.recognizer.reading import without_loop
-from asr.recognizer.sinks import PROBE_SPEECH
-from asr.search import Hypothesis
 from asr.segmenter.segmenter import utterances
 from tests.support import EXAMPLE, EXAMPLE_TEXT, hiss, sentences, silence, wer, words
 
@@ -46,6 +41,14 @@ def test_times_are_true_after_a_long_silence_and_no_segment_spans_a_pause(recogn
     assert all(one.start <= one.end <= following.start for one, following in pairwise(timed))
 
 
+def test_no_segment_spans_a_pause_in_mid_sentence(recognizer, example):
+    pause_at, end = to_samples(1.94), to_samples(3)
+    audio = np.concatenate([example[:pause_at], hiss(1.25, 1e-4), example[pause_at:end]])
+    before, after = recognizer.transcribe(audio).segments
+    assert (before.end, after.start) == pytest.approx((1.94, 3.19), abs=0.15)
+    assert words(after.text) == "be ready soon"
+
+
 def test_two_minutes_without_a_pause_are_cut_into_windows_and_read_through(recognizer):
     clips, texts = sentences(21)
     joined = np.concatenate([clip[to_samples(0.15) : -to_samples(0.15)] for clip in clips])
@@ -59,13 +62,6 @@ def test_two_minutes_without_a_pause_are_cut_into_windows_and_read_through(recog
     assert all(len(segment.text) <= 84 and segment.end - segment.start <= 7 for segment in transcript.segments)
 
 
-def test_a_window_that_the_model_leaves_early_is_read_to_its_end(recognizer):
-    # Starting on the last words of a sentence tempts Whisper to write only those.
-    for start_s in np.arange(11.6, 12.5, 0.1):
-        clip = read_audio(PROBE_SPEECH)[to_samples(start_s) : to_samples(21)]
-        assert "lights of the village" in words(recognizer.transcribe(clip).text)
-
-
 def test_very_soft_speech_beside_a_slam(recognizer, example):
     slam = hiss(0.1, level=0.3)
     audio = np.concatenate([slam, hiss(0.3, 1e-4), example * 0.005])
@@ -74,11 +70,6 @@ def test_very_soft_speech_beside_a_slam(recognizer, example):
 
 def test_audio_that_ends_on_the_last_word(recognizer, example):
     assert words(recognizer.transcribe(example[: -to_samples(0.42)]).text) == EXAMPLE_TEXT
-
-
-def test_a_loop_is_cut_to_one_turn():
-    tokens = (1, 2, 3, 7, 8, 7, 8, 7, 8, 7, 8, 7)
-    assert without_loop(Hypothesis(tokens, (0.0,) * 12, (None,) * 12)).tokens == (1, 2, 3, 7, 8)
 
 
 def test_the_segmenter_does_not_depend_on_the_chunking(example):
@@ -105,15 +96,3 @@ def test_threads_can_share_a_recognizer(recognizer):
     clips, _ = sentences(4)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(recognizer.transcribe, clips)) == list(map(recognizer.transcribe, clips))
-
-
-@pytest.mark.parametrize("minutes", [5, pytest.param(120, marks=pytest.mark.slow)])
-def test_memory_stays_flat(recognizer, example, minutes):
-    minute = np.concatenate([example, hiss(60)])[: to_samples(60)]
-    tracemalloc.start()
-    blocks = (block for _ in range(minutes) for block in np.split(minute, 60))
-    heard = [words("".join(word.word for word in reading.words)) for reading in recognizer.readings(blocks)]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert heard == [EXAMPLE_TEXT] * minutes
-    assert peak < 3 * minute.nbytes

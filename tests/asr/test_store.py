@@ -38,10 +38,15 @@ def test_a_size_a_hub_name_and_a_folder_share_one_entry(cache, folder):
     )
 
 
-def test_a_cached_model_never_asks_the_hub(cache, monkeypatch):
+def test_a_cached_model_never_asks_the_hub_and_writes_nothing(cache, monkeypatch):
+    def stamps():
+        return {path: path.stat().st_mtime_ns for path in cache.rglob("*")}
+
     store.prepare("tiny.en", Precision.INT8)
+    before = stamps()
     monkeypatch.setattr(hub, "fetch", lambda *_: pytest.fail("the hub was asked"))
     assert hears_the_example("tiny.en")
+    assert stamps() == before
 
 
 def test_changed_weights_in_bfloat16_shards_get_their_own_entry_and_sinks(cache, folder):

@@ -1,11 +1,12 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from tests.support import EXAMPLE, EXAMPLE_TEXT, refusal, run, save, silence, words
+from tests.support import EXAMPLE, EXAMPLE_TEXT, refusal, run, save, sentences, silence, words
 
 
 def test_text_goes_to_stdout_and_nothing_else_does(recognizer):
@@ -57,6 +58,15 @@ def test_a_cut_off_file_gives_its_words_so_far_as_whole_json(tmp_path):
     assert done.returncode == 1
     assert "breaks off at 3.1 s" in done.stderr
     assert words(json.loads(done.stdout)["text"]).endswith("ready soon")
+
+
+def test_the_output_is_utf_8_whatever_the_locale(tmp_path):
+    path = save(tmp_path / "録音.wav", sentences(1, "commonvoice-zh-CN")[0][0])
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = run("asr", "transcribe", path, env=ascii_only).stdout
+    run("asr", "transcribe", path, "--output-dir", tmp_path, env=ascii_only)
+    assert len(re.findall("[一-鿿]", printed)) > 5
+    assert printed == path.with_suffix(".txt").read_text("utf-8")
 
 
 def test_an_unknown_model_gives_one_line():

@@ -5,7 +5,7 @@ import pytest
 
 import asr
 from asr.audio.files import find_audio, read_audio
-from asr.audio.pcm import SAMPLE_RATE, to_samples
+from asr.audio.pcm import SAMPLE_RATE, at_peak, to_samples
 from asr.recognizer.hotwords import likeliest
 from benchmarks.built_audio import placed, start_errors, trimmed
 from tests.support import EXAMPLE_TEXT, hiss, sentences, shared, silence, wer, words
@@ -38,8 +38,13 @@ def test_no_noise_gets_a_word(recognizer):
     assert [text for clip in clips if (text := recognizer.transcribe(clip).text)] == []
 
 
+def test_a_model_without_a_head_writes_nothing_over_noise_either(recognizer):
+    sounds = noise("chainsaw_1-19898-B"), noise("sea_waves_1-39901"), noise("dog")
+    assert [recognizer.transcribe(sound, asr.Options(language="fr")).text for sound in sounds] == [""] * 3
+
+
 def test_noise_after_speech_or_music_before_it_adds_no_word(recognizer, example):
-    for sound in (music(6), typing(6), noise("rain"), noise("helicopter")):
+    for sound in (music(6), typing(6), noise("rain"), noise("helicopter"), noise("sea_waves_1-39901")):
         assert words(recognizer.transcribe(np.concatenate([example, sound])).text) == EXAMPLE_TEXT
     transcript = recognizer.transcribe(np.concatenate([music(12), example]))
     assert words(transcript.text) == EXAMPLE_TEXT
@@ -67,10 +72,23 @@ def test_quiet_single_words_are_kept(recognizer):
     assert wer(texts, written) < 0.2
 
 
+def test_a_word_that_the_segmenter_misses_is_still_read(recognizer):
+    assert words(recognizer.transcribe(at_peak(sentences(10, "commands-120")[0][-1], 0.01)).text) == "up"
+
+
 def test_real_repeats_are_kept(recognizer):
     clip = next(clip for clip, text in zip(*sentences(120, "commands-120"), strict=True) if text.lower() == "stop")
     audio = np.tile(np.concatenate([silence(0.2), trimmed(clip)]), 5)
     assert words(recognizer.transcribe(audio).text).split() == ["stop"] * 5
+
+
+def test_real_repeats_are_kept_whoever_says_them(recognizer):
+    counts = []
+    for clip in sentences(120, "commands-120")[0][::10]:
+        audio = np.tile(np.concatenate([hiss(0.25), at_peak(trimmed(clip), 0.4)]), 5)
+        counts.append(len(words(recognizer.transcribe(audio).text).split()))
+    assert counts.count(0) <= 1
+    assert counts.count(5) >= 8
 
 
 def test_words_start_where_they_were_put(recognizer):

@@ -2,6 +2,8 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
+from inspect import getmodule
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from asr.audio.files import find_audio, read_audio
 from asr.audio.pcm import to_int16, write_wav
 from tests.support import command, hiss, refusal, run, sentences, shared
 from wakeword import Detector
+from wakeword.cli.listen import listen
 
 LISTEN = ("wakeword", "listen", "--word", "alexa")
 
@@ -30,6 +33,23 @@ def test_exec_gets_the_word_in_its_environment_and_a_failure_does_not_stop_the_l
     lines = done.stdout.splitlines()
     assert lines[1::2] == [f"alexa at {json.loads(line)['time']}" for line in lines[::2]] != []
     assert done.stderr.count("status 3") == 2
+
+
+def test_what_the_microphone_hears_while_exec_replies_wakes_nothing(example, monkeypatch, capsys):
+    class Microphone:
+        """By the end of the first command, it has heard the reply too."""
+
+        backlog = np.concatenate([example, example])
+
+        def __iter__(self):
+            return iter(np.array_split(self.backlog, 300))
+
+        def discard(self):
+            self.backlog[:] = 0
+
+    monkeypatch.setattr(getmodule(listen), "open_source", lambda *_: nullcontext(Microphone()))
+    listen(["alexa"], action="exit 0")
+    assert capsys.readouterr().out.count("alexa") == 1
 
 
 def test_debug_names_the_stage_and_saved_clips_hold_the_word(twice, tmp_path):

@@ -1,6 +1,7 @@
 """What breaks other engines, under default settings."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from tests.support import hiss, sentences, shared, silence
 from training.data.noise import synthetic_noise
 from wakeword import Detector, Settings
 from wakeword.judge import Stage
-from wakeword.word import shipped_phrases
+from wakeword.verifier import load_verifier
+from wakeword.word import Word, shipped_phrases
 
 WORD_START_S, WORD_END_S = 3.59, 4.29
 TOO_NEAR = pytest.mark.xfail(strict=True, reason="a difference of one sound is taken for an accent")
@@ -105,6 +107,7 @@ def test_the_word_inside_a_sentence_and_said_twice(word, say):
         ("hey jarvis", "jarvis"),
         ("hey marvin", "hey Martha"),
         ("okay nabu", "okay"),
+        ("good morning computer", "morning computer"),
         pytest.param("alexa", "Alexis", marks=TOO_NEAR),
         pytest.param("computer", "commuter", marks=TOO_NEAR),
     ],
@@ -147,6 +150,28 @@ def test_a_burst_of_near_misses_costs_at_most_one_verification_each_and_does_not
     asked = [each for each in seen if each.dropped_by in (Stage.SOUNDS, Stage.TEXT)]
     assert 0 < len(asked) <= 50
     assert [each.start > len(chant) / SAMPLE_RATE for each in found] == [True]
+
+
+def test_a_sound_that_keeps_just_reaching_the_gate_is_not_verified_for_ever(say):
+    def refusals(word, *parts):
+        seen = []
+        assert Detector([word], observer=seen.append).feed(np.concatenate(parts)) == []
+        return [each for each in seen if each.dropped_by in (Stage.SOUNDS, Stage.TEXT)]
+
+    alexa, sound = Word.find("alexa"), np.concatenate([say("election"), silence(0.3)])
+    margin = max(each.evidence.margin for each in refusals(alexa, np.tile(sound, 6)))
+    just_reached = replace(alexa, card=replace(alexa.card, gate=alexa.card.gate + margin - 2))
+    chant = np.tile(sound, 30)
+    times_s = np.array([each.detection.time for each in refusals(just_reached, chant, silence(60), chant)])
+    first, after_a_quiet_minute = np.bincount(times_s > len(chant) / SAMPLE_RATE + 30, minlength=2)
+    assert 3 <= first <= 22
+    assert after_a_quiet_minute == pytest.approx(first, abs=2)
+
+
+def test_the_verifier_holds_it_against_a_phrase_that_the_word_goes_on(say):
+    verifier = load_verifier("tiny.en")
+    ended, gone_on = (verifier.text(verifier.encode(say(said)), ["Alex"], "en") for said in ("Alex", "Alexa"))
+    assert gone_on < ended - 0.3
 
 
 @settings(max_examples=8)

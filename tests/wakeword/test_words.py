@@ -1,12 +1,14 @@
 import json
-from dataclasses import replace
+import pickle
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from onnx.numpy_helper import from_array, to_array
 
 from asr import AuricleError
+from asr.runtime import Graph
 from tests.support import EXAMPLE, refusal, run
 from wakeword import Detector, Settings, Word, shipped
 from wakeword.word import CARD_KEY, shipped_phrases
@@ -78,11 +80,33 @@ def test_a_stored_word_needs_nothing_of_the_shipped_listener(example, monkeypatc
     assert [each.word for each in Detector([STORED], Settings(verify=verify)).feed(example)] == ["alexa"]
 
 
-def test_words_on_different_listeners_work_side_by_side(example, say):
-    stored = Word.open(STORED)
-    older = replace(stored, card=replace(stored.card, listener="another"))
-    audio = np.concatenate([example, say("hey jarvis"), example])
-    assert [each.word for each in Detector([older, "hey jarvis"]).feed(audio)] == ["alexa", "hey jarvis", "alexa"]
+def test_a_stored_word_works_beside_words_on_a_later_listener(example, monkeypatch):
+    later = onnx.load(shipped.LISTENER_GRAPH)
+    for tensor in later.graph.initializer:
+        if (weights := to_array(tensor)).size > 10_000:
+            tensor.CopyFrom(from_array(np.random.default_rng(0).permutation(weights), tensor.name))
+    monkeypatch.setattr(shipped, "listener", lambda: Graph(later.SerializeToString()))
+    monkeypatch.setattr(shipped, "listener_digest", lambda: "later")
+    assert Detector(["alexa"]).feed(example) == [], "the later listener must be a different one"
+    assert [each.word for each in Detector(["hey marvin", STORED]).feed(example)] == ["alexa"]
+
+
+def test_a_word_file_cannot_run_code(tmp_path):
+    class Pickled:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    (tmp_path / "word.onnx").write_bytes(pickle.dumps(Pickled()))
+    with pytest.raises(AuricleError, match="not a usable ONNX model"):
+        Word.find(tmp_path / "word.onnx")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_word_file_cannot_read_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(onnx.load(STORED), "word.onnx", save_as_external_data=True, location="other")
+    with pytest.raises(AuricleError, match="not a usable ONNX model"):
+        Word.find("word.onnx")
 
 
 @pytest.mark.parametrize(
