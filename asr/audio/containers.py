@@ -115,7 +115,7 @@ def _channels_first(frame: av.AudioFrame) -> Floats:
     # PyAV's own conversion knows every sample format but this one.
     is_wide = frame.format.name == "s64"
     count = frame.samples * frame.layout.nb_channels
-    pcm = np.frombuffer(frame.planes[0], np.int64, count) if is_wide else frame.to_ndarray()
+    pcm = np.frombuffer(bytes(frame.planes[0]), np.int64, count) if is_wide else frame.to_ndarray()
     return to_float(pcm if frame.format.is_planar else pcm.reshape(frame.samples, -1).T)
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Context, Typer
 from asr.cli.options import DeviceOption
 from asr.models import store
 from asr.models.checkpoint import MODEL_NAMES
-from asr.recognizer.languages import AUTO
+from asr.recognizer.languages import AUTO, AUTO_MODELS
 from asr.recognizer.recognizer import load
 from asr.runtime import Device
 
@@ -69,7 +69,7 @@ def remove(names: Annotated[list[str], Argument(help="Names or digests, as `asr 
 
     Example: asr models remove small.en
     """
-    for name in names:
+    for name in (part for each in names for part in (AUTO_MODELS if each == AUTO else [each])):
         removed = store.remove(name)
         for each in removed:
             print(f"removed {_name(each)} ({each.precision}, {_megabytes(each)})")

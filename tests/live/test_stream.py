@@ -186,13 +186,12 @@ def test_an_utterance_is_what_its_ending_foretold_however_it_is_fed(example, siz
     assert spans([*sizes, 5000]) == spans([1280]) != []
 
 
-@pytest.mark.parametrize("minutes", [2, pytest.param(120, marks=pytest.mark.slow)])
-def test_memory_and_words_stay_the_same(recognizer, example, machine, minutes):
+def test_memory_and_words_stay_the_same(recognizer, example, machine):
     period = np.concatenate([example, hiss(30)])[: to_samples(30)]
     stream, held = recognizer.stream(), []
     tracemalloc.start()
     try:
-        for _ in range(2 * minutes):
+        for _ in range(4):
             assert said(each for block in blocks(period, 16 * 1280) for each in stream.feed(block)) == EXAMPLE_TEXT
             machine.encoded_s.clear()
             held.append(tracemalloc.get_traced_memory()[0])

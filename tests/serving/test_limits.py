@@ -110,6 +110,10 @@ def test_too_large_an_upload_is_refused_unread_and_none_touches_the_disk(strict,
     assert transcribe(strict, tmp_path / "large.wav") == EXAMPLE_TEXT
 
 
+def test_a_malformed_form_is_the_clients_fault(strict):
+    assert b" 400 " in until_closed(raw(strict.http, upload_head("Content-Length: 9") + b"--x\r\n\0\0\0\0"))
+
+
 def test_too_long_audio_is_refused_whatever_its_header_says(strict, tmp_path):
     honest = save(tmp_path / "long.flac", silence(70), codec="flac").read_bytes()
     lengthless = honest[:22] + bytes(4) + honest[26:]
