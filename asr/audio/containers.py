@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO, cast
 
 import av
@@ -69,7 +70,7 @@ def _decode(container: InputContainer, stream: av.AudioStream, file: BinaryIO, s
     origin_s = (container.start_time or 0) / av.time_base
     converter = Converter(SAMPLE_RATE, 1)
     position_s, holes = 0.0, []
-    for packet in container.demux(stream):
+    for packet in _packets(container, stream):
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:
@@ -98,6 +99,12 @@ def _decode(container: InputContainer, stream: av.AudioStream, file: BinaryIO, s
     # In a video or a call's recording a hole is a pause, but FLAC can get one only by damage.
     if container.format.name == "flac" and holes and max(holes)[0] > _MAX_SHORTFALL_S:
         raise AuricleError("it is damaged: {:.1f} s are missing from {:.1f} s on".format(*max(holes)))
+
+
+def _packets(container: InputContainer, stream: av.AudioStream) -> "Iterator[av.Packet[av.AudioStream]]":
+    # After our last packet, PyAV trips over any stream that began mid-file, as a broadcast's can.
+    with suppress(IndexError):
+        yield from container.demux(stream)
 
 
 def _decoder(stream: av.AudioStream, *, big_endian: bool) -> av.AudioCodecContext:

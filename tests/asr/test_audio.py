@@ -1,6 +1,7 @@
 import io
 import struct
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -146,6 +147,16 @@ def test_a_track_that_is_declared_but_never_comes_is_refused(example, tmp_path):
     is_audio = (packets[:, 1] & 31 == 1) & (packets[:, 2] == 0)
     with pytest.raises(AuricleError, match="track is empty"):
         read_audio(io.BytesIO(packets[~is_audio].tobytes()))
+
+
+def test_a_stream_that_begins_mid_broadcast_does_no_harm(example, tmp_path):
+    ours = save(tmp_path / "ours.ts", np.tile(example, 15), codec="aac").read_bytes()
+    with av.open(other := io.BytesIO(), "w", "mpegts", container_options={"mpegts_start_pid": "300"}) as file:
+        picture = file.add_stream("mpeg2video", 25, width=32, height=32)
+        file.mux([*picture.encode(av.VideoFrame(32, 32, "yuv420p")), *picture.encode(None)])
+    middle = len(ours) // 376 * 188
+    heard = read_audio(io.BytesIO(ours[:middle] + other.getvalue() + ours[middle:]))
+    assert len(heard) == pytest.approx(15 * len(example), abs=SAMPLE_RATE / 4)
 
 
 def test_a_tag_that_is_not_utf_8_is_no_obstacle(example):
