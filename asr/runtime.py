@@ -1,8 +1,9 @@
 """Running ONNX graphs: the one place that imports onnxruntime and chooses threads and devices."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -21,10 +22,9 @@ import onnxruntime
 
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
-_NO_CUDA = (
-    "CUDA is not usable: run `pip uninstall onnxruntime onnxruntime-gpu`, then "
-    "`pip install 'onnxruntime-gpu[cuda,cudnn]'`, or use --device cpu"
-)
+_SWAP = 'run `pip uninstall onnxruntime onnxruntime-gpu`, then `pip install "onnxruntime-gpu[cuda,cudnn]"`'
+_NO_CUDA = f"CUDA is not usable: if `nvidia-smi` shows a GPU, {_SWAP}; or use --device cpu"
+_FATAL = 4  # A log level. Faults arrive as exceptions; logging them too would say it twice.
 # Past this, threads spend more time meeting than multiplying.
 _MAX_DEFAULT_THREADS = 8
 # Linux's control groups, in versions 2 and 1.
@@ -78,8 +78,12 @@ def usable_cores(limits: Path = Path("/sys/fs/cgroup")) -> int:
 def _cuda_works() -> bool:
     """onnxruntime lists CUDA whenever it was built with it, then falls back to the CPU in silence."""
     if _CUDA not in onnxruntime.get_available_providers():
+        if any(Path(onnxruntime.__file__).parents[1].glob("onnxruntime_gpu-*.dist-info")):
+            raise AuricleError(f"onnxruntime has overwritten onnxruntime-gpu: {_SWAP}; or use --device cpu")
         return False
-    onnxruntime.preload_dlls()
+    onnxruntime.set_default_logger_severity(_FATAL)
+    with redirect_stdout(io.StringIO()):  # It prints each library that it misses, where results go.
+        onnxruntime.preload_dlls()
     try:
         session = onnxruntime.InferenceSession(SATURATION_GRAPH, providers=[_CUDA, _CPU], enable_fallback=False)
     except Exception:  # A missing driver or GPU; onnxruntime's exceptions share no narrower base.
@@ -106,8 +110,8 @@ class Graph:
     def __init__(self, model: Path | bytes, hardware: Hardware = ONE_THREAD) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = hardware.threads or min(usable_cores(), _MAX_DEFAULT_THREADS)
-        options.log_severity_level = 4  # Faults arrive as exceptions; logging them too would say it twice.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        options.log_severity_level = _FATAL
+        options.enable_cpu_mem_arena, options.enable_mem_pattern = False, hardware is ONE_THREAD
         if hardware is not ONE_THREAD:  # The pool's reserve would outweigh a small graph.
             _make_memory_pool()
             options.add_session_config_entry("session.use_env_allocators", "1")

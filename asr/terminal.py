@@ -1,6 +1,5 @@
 """How every command behaves: results on stdout, messages on stderr, and one line for each fault."""
 
-import atexit
 import gc
 import io
 import logging
@@ -11,16 +10,11 @@ from typing import Any
 import typer
 
 from asr.errors import AuricleError
+from asr.extras import advice
 from asr.help import command_of
 from asr.progress import stderr
 
 _OWN_PACKAGES = ("asr", "wakeword", "export", "training", "benchmarks", "__main__")
-# The top-level modules that each extra provides.
-_EXTRAS = {
-    "train": "librosa matplotlib onnx onnx_ir onnxscript pypinyin pyroomacoustics scipy torch torchaudio",
-    "serve": "anyio python_multipart starlette uvicorn websockets wyoming zeroconf",
-    "cluster": "ray",
-}
 
 
 class _Messages(logging.Handler):
@@ -44,9 +38,7 @@ def run(app: typer.Typer) -> None:
         logging.getLogger(package).handlers = [_Messages()]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    # The collector would walk all that was imported, again and again and once more at exit: a seventh of a short run.
-    gc.freeze()
-    atexit.register(gc.freeze)
+    gc.freeze()  # The collector would walk all that was imported, again and again: a tenth of a short run.
     try:
         command_of(app)()
     except (AuricleError, OSError) as error:
@@ -56,10 +48,9 @@ def run(app: typer.Typer) -> None:
         report(AuricleError("out of memory: close other programs, or use a smaller model"))
         sys.exit(1)
     except ModuleNotFoundError as error:
-        module = (error.name or "").partition(".")[0]
-        if not (extra := next((name for name, modules in _EXTRAS.items() if module in modules.split()), None)):
+        if not (line := advice(error.name or "")):
             raise
-        report(AuricleError(f'this needs {module}: run `pip install ".[{extra}]"` in Auricle\'s folder'))
+        report(AuricleError(line))
         sys.exit(1)
 
 

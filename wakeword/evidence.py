@@ -17,6 +17,9 @@ _USUAL_PHONEMES = 7
 _AMPLE_PHONEMES = 9
 _WORST_TEXT_NATS = -25.0
 
+# On held-out speech this refuses half of the near misses that get so far, and few of the phrases.
+_COST_OF_A_SOUND_ALIKE = 0.06
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -28,6 +31,7 @@ class Evidence:
     sounds: float = 0.0  # how well it fits the verifier's
     text: float = 0.0  # the log-probability that the verifier writes it
     doubt: float = 0.0  # the verifier's, that this is speech at all
+    sound_alike: float = 0.0  # in nats, how much better other words fit, which the verifier wrote unprompted
 
     def terms(self) -> dict[str, float]:
         """Evidence against counts by its root: an accent can put one stage far off."""
@@ -54,7 +58,8 @@ class Scale:
 
     def score(self, evidence: Evidence) -> float:
         terms = evidence.terms()
-        return sum(weight * terms[name] for name, weight in self.weights.items())
+        weighed = sum(weight * terms[name] for name, weight in self.weights.items())
+        return weighed - _COST_OF_A_SOUND_ALIKE * evidence.sound_alike
 
     def shifted(self, by: float) -> Self:
         return type(self)({**self.weights, "bias": round(self.weights["bias"] + by, 4)})

@@ -65,7 +65,9 @@ def may_have_miscounted(reading: Reading) -> bool:
     texts = reading.vocabulary.decode(reading.best.tokens), reading.heard.text
     counts = [Counter(re.findall(r"[\w']+", text.lower())) for text in texts]
     repeats = max((most for each in counts if 2 * (most := max(each.values(), default=0)) > each.total()), default=0)
-    return repeats > _COUNTABLE_REPEATS or (repeats > 2 and _misfit(reading) > _MAX_REPEATS_MISFIT)
+    if not 2 < repeats <= _COUNTABLE_REPEATS:
+        return repeats > _COUNTABLE_REPEATS
+    return counts[0].total() < counts[1].total() or _misfit(reading) > _MAX_REPEATS_MISFIT
 
 
 def may_be_foreign(english: Reading, *, lenient: bool) -> bool:

@@ -23,22 +23,15 @@ _CUT_REACH_STEPS = round(0.4 / STEP_S)
 
 def read_soundly(reading: Reading, reader: Callable[[Utterance], Reading]) -> Iterator[Reading]:
     """The reading if it is sound; otherwise what reading its utterance in parts gives."""
-    utterance = reading.utterance
     cut = _between_repeats(reading)
     if not cut and is_invented(reading):
         return
     if cut := cut or _place_to_cut(reading):
-        parts = [utterance.part(0, cut), utterance.part(cut)]
-    elif not reading.words:
-        return
-    else:
+        for part in (reading.utterance.part(0, cut), reading.utterance.part(cut)):
+            if len(part.voiced):
+                yield from read_soundly(reader(part), reader)
+    elif reading.words:
         yield reading
-        read_steps = _step_of(reading.words[-1].end, utterance)
-        stopped_early = read_steps and _follows_speech(reading) and _too_much_speech(utterance.part(read_steps))
-        parts = [utterance.part(read_steps)] if stopped_early else []
-    for part in parts:
-        if len(part.voiced):
-            yield from read_soundly(reader(part), reader)
 
 
 def pause_near(utterance: Utterance, position: int) -> int | None:
@@ -59,16 +52,22 @@ def _middle(utterance: Utterance, least_steps: int) -> int | None:
 
 def _place_to_cut(reading: Reading) -> int | None:
     """Near the middle if the decoder looped or gave up; if it skipped some speech, beside that speech."""
+    if not (reading.best.finished and reading.words) and (middle := _middle(reading.utterance, _MIN_SPLIT_STEPS)):
+        return middle
+    if reading.heard and reading.spans and (cut := _beside_unread_letters(reading, reading.heard)):
+        return cut
+    # A translation's words are not in the order of the speech, so their times prove nothing.
+    return _amid_unread_speech(reading) if reading.written_language == reading.language else None
+
+
+def _amid_unread_speech(reading: Reading) -> int | None:
+    """Look for too much speech after the last word, or under one word that the head has not vouched for."""
     utterance = reading.utterance
     steps = len(utterance.samples) // STEP_SAMPLES
-    if not (reading.best.finished and reading.words) and (middle := _middle(utterance, _MIN_SPLIT_STEPS)):
-        return middle
-    if reading.heard and reading.spans:
-        return _beside_unread_letters(reading, reading.heard)
-    for word in reading.words if _follows_speech(reading) else ():
-        start, end = _step_of(word.start, utterance), min(_step_of(word.end, utterance), steps)
-        if _too_much_speech(utterance.part(start, end)):
-            return utterance.quietest_step(start, end)
+    spans = [(_step_of(word.start, utterance), min(_step_of(word.end, utterance), steps)) for word in reading.words]
+    for start, end in [*([] if reading.spans else spans), *((read, steps) for _, read in spans[-1:])]:
+        if len(utterance.part(start, end).voiced) > _MAX_UNREAD_STEPS:
+            return utterance.quietest_step(start, (start + end) // 2)
     return None
 
 
@@ -83,16 +82,8 @@ def _beside_unread_letters(reading: Reading, heard: BestPath) -> int | None:
     if unread[worst] + max(unread[worst - 1] if worst else 0, *unread[worst + 1 : worst + 2], 0) <= _MAX_UNREAD_LETTERS:
         return None
     ends = (edges[1],) if worst == 0 else (spans[worst - 1].end, edges[worst + 1])
-    return next(filter(None, (pause_near(reading.utterance, int(position)) for position in ends)), None)
-
-
-def _follows_speech(reading: Reading) -> bool:
-    """A translation's words are not in the order of the speech, so their times prove nothing."""
-    return reading.written_language == reading.language
-
-
-def _too_much_speech(unread: Utterance) -> bool:
-    return len(unread.voiced) > _MAX_UNREAD_STEPS
+    places = *ends, (edges[worst] + edges[worst + 1]) // 2
+    return next(filter(None, (pause_near(reading.utterance, int(position)) for position in places)), None)
 
 
 def _step_of(time_s: float, utterance: Utterance) -> int:

@@ -21,7 +21,7 @@ main()
     ],
 )
 def test_a_missing_extra_names_its_install_line(extra, missing, arguments):
-    assert f'pip install ".[{extra}]"' in refusal("python", "-c", WITHOUT, missing, *arguments)
+    assert f"the {extra} extra: run `pip install" in refusal("python", "-c", WITHOUT, missing, *arguments)
 
 
 def test_transcribing_imports_nothing_slow(recognizer):

@@ -13,6 +13,8 @@ HABITS = {
     "loops": lambda _: [0, 1, 2, 3, *[4, 5] * 20],
     "skips the middle": lambda count: [0, 1, *range(count - 3, count), END],
     "skips the opening": lambda count: [*range(count - 3, count), END],
+    "stops early": lambda _: [0, 1, 2, 3, 4, 5, END],
+    "stops at once": lambda _: [0, 1, END],
     "writes nothing": lambda _: [END],
 }
 
@@ -30,17 +32,12 @@ def go_wrong_once(monkeypatch, habit):
     monkeypatch.setattr(Search, "run", wrongly)
 
 
-@pytest.mark.parametrize(("habit", "has_head"), [*((habit, True) for habit in HABITS), ("loops", False)])
+@pytest.mark.parametrize("has_head", [True, False])
+@pytest.mark.parametrize("habit", HABITS)
 def test_a_search_that_goes_wrong_is_put_right(recognizer, example, monkeypatch, habit, has_head):
     monkeypatch.setattr(Model, "has_head", has_head)
     go_wrong_once(monkeypatch, HABITS[habit])
     assert words(recognizer.transcribe(example).text) == EXAMPLE_TEXT
-
-
-def test_without_a_head_the_sentence_after_an_early_stop_is_still_read(recognizer, example, monkeypatch):
-    monkeypatch.setattr(Model, "has_head", False)
-    go_wrong_once(monkeypatch, lambda _: [0, 1, 2, 3, 4, 5, END])
-    assert "set a timer" in words(recognizer.transcribe(example).text)
 
 
 def test_a_loop_in_a_clip_too_short_to_cut_keeps_one_turn(recognizer, example, monkeypatch):

@@ -9,8 +9,6 @@ from asr.audio.pcm import SAMPLE_RATE, to_int16, to_samples
 from asr.segmenter.segmenter import utterances
 from tests.support import EXAMPLE, EXAMPLE_TEXT, hiss, sentences, silence, wer, words
 
-_FAINT_WORDS = pytest.mark.xfail(strict=True, reason="faint, very short words are taken for noise")
-
 
 def test_a_path_and_both_kinds_of_array_give_the_words(recognizer, example):
     for audio in (EXAMPLE, str(EXAMPLE), example, to_int16(example)):
@@ -23,8 +21,7 @@ def test_a_path_and_both_kinds_of_array_give_the_words(recognizer, example):
     [
         ("test-clean-200", 30, 0.07),
         ("test-other-200", 30, 0.14),
-        ("commands-120", 120, 0.13),
-        pytest.param("commands-120", 120, 0.095, marks=_FAINT_WORDS),
+        ("commands-120", 120, 0.11),
     ],
 )
 def test_real_speech(recognizer, name, count, most):

@@ -36,3 +36,13 @@ def test_cuda_that_is_listed_but_does_not_work_is_not_used(monkeypatch):
     assert not Hardware(device=Device.AUTO).uses_cuda()
     with pytest.raises(asr.AuricleError, match="pip uninstall onnxruntime onnxruntime-gpu"):
         asr.load("tiny.en", device="cuda")
+
+
+def test_a_gpu_package_that_was_overwritten_is_an_error_and_not_a_cpu_run(monkeypatch, tmp_path):
+    (tmp_path / "onnxruntime_gpu-1.32.0.dist-info").mkdir()
+    monkeypatch.setattr(onnxruntime, "__file__", str(tmp_path / "onnxruntime" / "__init__.py"))
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    monkeypatch.setattr(runtime, "_cuda_works", runtime._cuda_works.__wrapped__)
+    assert not Hardware(device=Device.CPU).uses_cuda()
+    with pytest.raises(asr.AuricleError, match="overwritten"):
+        Hardware().uses_cuda()

@@ -11,7 +11,8 @@ from asr.audio.pcm import SAMPLE_RATE
 FRAME_SAMPLES = 400
 HOP_SAMPLES = 160
 _RUN_SAMPLES = math.gcd(FRAME_SAMPLES, HOP_SAMPLES)
-_BINS = FRAME_SAMPLES // 2 + 1
+_MIDDLE = FRAME_SAMPLES // 2
+_BINS = _MIDDLE + 1
 
 
 class LogMel(nn.Module):
@@ -33,17 +34,21 @@ class LogMel(nn.Module):
             runs = samples[:, : samples.shape[1] // _RUN_SAMPLES * _RUN_SAMPLES].unflatten(1, (-1, _RUN_SAMPLES))
             frames = runs.unfold(1, FRAME_SAMPLES // _RUN_SAMPLES, self.hop_samples // _RUN_SAMPLES)
             frames = frames.transpose(2, 3).flatten(2)
-            real, imaginary = (frames @ _fourier_basis(samples.device)).square().split(_BINS, dim=2)
-            return ((real + imaginary) @ self.filters).clamp(min=1e-10).log10()
+            # Cosines are even about a frame's middle and sines are odd, so folding it there halves the work.
+            front, back = frames[..., 1 : _MIDDLE + 1], frames[..., _MIDDLE:].flip(2)
+            cosines, sines = _fourier_basis(samples.device)
+            real, imaginary = (front + back) @ cosines, (front - back) @ sines
+            return ((real * real + imaginary * imaginary) @ self.filters).clamp(min=1e-10).log10()
 
 
-def _fourier_basis(device: torch.device) -> Tensor:
-    """A windowed DFT as a (frame, 2 * bins) matrix, which onnxruntime runs faster than its own DFT.
+def _fourier_basis(device: torch.device) -> tuple[Tensor, Tensor]:
+    """A windowed DFT's front half, as two (samples, bins) matrices, which onnxruntime runs faster than its own DFT.
 
-    It is computed, not stored, so that graphs stay small; onnxruntime folds it into a constant on loading.
+    It is computed, not stored, so that graphs stay small; onnxruntime folds it into constants on loading.
     """
-    time = torch.arange(FRAME_SAMPLES, device=device)[:, None]
+    time = torch.arange(1, _MIDDLE + 1, device=device)[:, None]  # The window is zero at a frame's first sample.
     radians_per_sample = 2 * math.pi / FRAME_SAMPLES
     angles = (time * torch.arange(_BINS, device=device) % FRAME_SAMPLES) * radians_per_sample
-    window = 0.5 - 0.5 * (time * radians_per_sample).cos()
-    return torch.cat([angles.cos(), angles.sin()], dim=1) * window
+    # The middle sample is in both halves.
+    window = torch.where(time == _MIDDLE, 0.5, 0.5 - 0.5 * (time * radians_per_sample).cos())
+    return angles.cos() * window, angles.sin() * window
