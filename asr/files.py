@@ -16,6 +16,8 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
+        if scratch.is_dir() and path.is_dir():
+            path.rmdir()  # Windows puts no folder in place of another, even an empty one.
         scratch.replace(path)
     finally:
         if scratch.is_dir():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from asr.audio.files import find_audio, read_audio
-from asr.audio.pcm import SAMPLE_RATE, Samples, to_samples
+from asr.audio.pcm import SAMPLE_RATE, Samples, at_peak, to_samples
 from asr.corpora import Recording
 from asr.metrics import plain
 from asr.transcript import Transcript
@@ -37,7 +37,7 @@ def placed(words: Sequence[Samples], random: np.random.Generator) -> tuple[Sampl
     for word in map(trimmed, words):
         parts.append(np.zeros(to_samples(random.uniform(0.05, 0.7)), np.float32))
         starts_s.append(sum(map(len, parts)) / SAMPLE_RATE)
-        parts.append(word * (0.4 / np.abs(word).max()))
+        parts.append(at_peak(word, 0.4))
     audio = np.pad(np.concatenate(parts), (0, to_samples(0.5)))
     return (audio + random.normal(0, 3e-4, len(audio))).astype(np.float32), starts_s
 

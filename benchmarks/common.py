@@ -1,5 +1,6 @@
 """What the benchmarks share: faster-whisper at its fastest, and tables."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -30,6 +31,11 @@ class FasterWhisper(Peer):
 
     def __call__(self, samples: Samples, language: str | None = None, task: str = "transcribe") -> str:
         return self.transcribe(samples, language=language, task=task)
+
+
+def loops(text: str) -> bool:
+    """Whisper's own test, for a clip: text that repeats itself compresses too well."""
+    return len(text.encode()) > 2.4 * len(zlib.compress(text.encode()))
 
 
 def word_error_percent(references: Sequence[str], hypotheses: Sequence[str]) -> float:

@@ -18,6 +18,7 @@ from asr.metrics import normalise, plain, score
 from asr.progress import track
 from asr.recognizer.options import Decoding
 from asr.terminal import new_app, run
+from benchmarks.common import print_table, word_error_percent
 
 _START = "base.en"
 _HOUR_S = 3600
@@ -34,22 +35,24 @@ def accents(
     every: Annotated[int, Option(help="Test on each nth clip.")] = 1,
     trained: Annotated[bool, Option(help="The folder is trained already.")] = False,
 ) -> None:
-    """Fine-tune on an hour of the training speakers, and test on the corpus's other speakers."""
+    """Fine-tune on an hour of the training speakers, and test on the corpus's other speakers.
+
+    Example: python -m benchmarks.fine_tuning accents speechocean762 test-clean-200
+    """
     if not trained:
         hour, validation = _an_hour(read_manifest(corpus / "train"))
         manifests = _write(out.with_suffix(".hour.tsv"), hour), _write(out.with_suffix(".validation.tsv"), validation)
         _train(manifests[0], out, "--validation", str(manifests[1]))
     accented, read = read_manifest(corpus / "test")[::every], read_manifest(librispeech)
-    print("| Model | Accented WER | without numbers | Read WER | Capitals | Commas | Sentence ends | Closed |")
-    print("|---" * 8 + "|")
+    rows = []
     for model in (_START, str(out)):
         heard, texts = _transcribe(model, accented), _transcribe(model, read)
         # The scoring takes "zero three" and "03" for one word but "0, 3" for two, so mere style could pass for gain.
         wordy = [at for at, each in enumerate(accented) if not re.search(r"\d", normalise(each.text or "", "en"))]
         rates = _wer(accented, heard), _wer([accented[at] for at in wordy], [heard[at] for at in wordy])
-        print(
-            f"| {model} | " + " | ".join(f"{each:.2f}" for each in (*rates, _wer(read, texts), *_style(texts))) + " |"
-        )
+        rows.append([model, *(f"{each:.2f}" for each in (*rates, _wer(read, texts), *_style(texts)))])
+    style = "Capitals", "Commas", "Sentence ends", "Closed"
+    print_table(["Model", "Accented WER", "without numbers", "Read WER", *style], rows)
 
 
 @app.command()
@@ -58,7 +61,10 @@ def scratch(
     out: Path = Path("runs/an4"),
     trained: Annotated[bool, Option(help="The folder is trained already.")] = False,
 ) -> None:
-    """Train from random weights, and test on the corpus's other speakers, word for word."""
+    """Train from random weights, and test on the corpus's other speakers, word for word.
+
+    Example: python -m benchmarks.fine_tuning scratch an4
+    """
     if not trained:
         _train(corpus / "etc" / "an4_train.transcription", out, "--from-scratch")
     test = read_manifest(corpus / "etc" / "an4_test.transcription")
@@ -95,9 +101,7 @@ def _transcribe(model: str, recordings: Sequence[Recording], options: asr.Option
 
 
 def _wer(recordings: Sequence[Recording], texts: Sequence[str]) -> float:
-    return (
-        100 * score([normalise(each.text or "", "en") for each in recordings], [normalise(t, "en") for t in texts]).wer
-    )
+    return word_error_percent([each.text or "" for each in recordings], texts)
 
 
 def _style(texts: Sequence[str]) -> list[float]:

@@ -1,6 +1,5 @@
 """Other languages beside faster-whisper: `python -m benchmarks.languages MANIFEST=LANGUAGE...`."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from itertools import compress
 from pathlib import Path
@@ -15,7 +14,7 @@ from asr.corpora import read_manifest
 from asr.metrics import Scores, normalise, score
 from asr.models.checkpoint import Checkpoint
 from asr.terminal import run_script
-from benchmarks.common import FasterWhisper, print_table
+from benchmarks.common import FasterWhisper, loops, print_table
 
 Engine: TypeAlias = Callable[[Samples, str | None, str], str]
 
@@ -38,11 +37,6 @@ def _full_precision(model: str) -> Engine:
     return transcribe
 
 
-def _loops(text: str) -> bool:
-    """Whisper's own test: text that repeats itself compresses too well."""
-    return len(text.encode()) > 2.4 * len(zlib.compress(text.encode()))
-
-
 def _rows(manifest: Path, language: str, engines: dict[str, Engine], reference: Engine | None) -> Iterator[list[str]]:
     recordings = read_manifest(manifest)
     clips, texts = [read_audio(each.path) for each in recordings], [each.text or "" for each in recordings]
@@ -58,7 +52,7 @@ def _rows(manifest: Path, language: str, engines: dict[str, Engine], reference: 
         row = [language, name, *(f"{100 * rate:.1f}" for rate in (told.wer, told.cer, untold.wer))]
         if translations:
             written = [engine(clip, language, "translate") for clip in clips]
-            sound = [not _loops(text) for text in translations]
+            sound = [not loops(text) for text in translations]
             whole = scores(translations, written, "en")
             part = scores([*compress(translations, sound)], [*compress(written, sound)], "en")
             row += [f"{whole.bleu.score:.1f}", f"{part.bleu.score:.1f} ({sum(sound)} clips)"]
@@ -66,7 +60,10 @@ def _rows(manifest: Path, language: str, engines: dict[str, Engine], reference: 
 
 
 def main(sets: list[str], model: str = "auto", translate: bool = True) -> None:
-    """Error rates with the language given and not, and translations' BLEU against full-precision Whisper's."""
+    """Error rates with the language given and not, and translations' BLEU against full-precision Whisper's.
+
+    Example: python -m benchmarks.languages commonvoice-fr=fr
+    """
     size, recognizer = "base" if model == "auto" else model, asr.load(model, device="cpu")
     engines: dict[str, Engine] = {
         f"faster-whisper {size}": FasterWhisper(size),

@@ -21,9 +21,9 @@ from asr.audio.files import read_audio
 from asr.audio.pcm import SAMPLE_RATE, STEP_SAMPLES, Reblocker, Samples, to_samples
 from asr.corpora import read_manifest
 from asr.live import END_SILENCE_S, Caption, Stream
-from asr.metrics import normalise, plain, score
+from asr.metrics import plain
 from asr.terminal import run_script
-from benchmarks.common import FasterWhisper, print_table
+from benchmarks.common import FasterWhisper, print_table, word_error_percent
 
 _ALIGNER = "facebook/wav2vec2-base-960h"
 _GAP_S = 1.5
@@ -110,7 +110,7 @@ def _figures(model: str, manifest: Path, count: int, timed: int, end_silence_s: 
     audio = np.concatenate([piece for clip in clips for piece in (clip, room_tone(_GAP_S))])
 
     def wer(text: str) -> str:
-        return f"{100 * score([normalise(' '.join(texts), 'en')], [normalise(text, 'en')]).wer:.2f}"
+        return f"{word_error_percent([' '.join(texts)], [text]):.2f}"
 
     yield "WER % of the same audio as a file", wer(recognizer.transcribe(audio).text)
     run = Run().play(recognizer.stream(end_silence_s=end_silence_s), [audio])
@@ -155,7 +155,10 @@ def main(
     end_silence: float = END_SILENCE_S,
     soak_hours: Annotated[float, Option(help="Measure lag and memory over this long instead.")] = 0,
 ) -> None:
-    """Join a manifest's clips, 1.5 s apart, into one stream, and play it."""
+    """Join a manifest's clips, 1.5 s apart, into one stream, and play it.
+
+    Example: python -m benchmarks.live test-clean-200 --clips 100
+    """
     if soak_hours:
         print_table(["Hours", "Finals", "Worst lag, ms", "Memory, MB"], soak(model, manifest, soak_hours))
     else:

@@ -49,7 +49,10 @@ def main(
     model: str = "base.en",
     peer_clips: Annotated[int | None, Option(help="Give faster-whisper only a random sample of this many.")] = None,
 ) -> None:
-    """Score the default decoder, the CTC head's greedy text from the same encoder passes, and faster-whisper."""
+    """Score the default decoder, the CTC head's greedy text from the same encoder passes, and faster-whisper.
+
+    Example: python -m benchmarks.recognition LibriSpeech/test-clean --logs runs/wer
+    """
     recognizer, peer = asr.load(model, threads=1, device="cpu"), FasterWhisper(model)
     logs.mkdir(parents=True, exist_ok=True)
 

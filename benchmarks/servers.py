@@ -204,6 +204,10 @@ def main(
     parts: str = "request,live,wake,memory",
     threads: int | None = None,
 ) -> None:
+    """Load the servers with requests, live streams and wake streams.
+
+    Example: python -m benchmarks.servers test-clean-200 alexa --seconds 30
+    """
     speech = [read_audio(each.path) for each in read_manifest(manifest)]
     wakes = [read_audio(path) for path in find_audio(wake_clips)]
     print_table(["Figure", "Measured"], _figures(speech, wakes, seconds, parts.split(","), threads))

@@ -15,11 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import asr
-from asr.audio.pcm import SAMPLE_RATE, Samples
+from asr.audio.pcm import STEP_SAMPLES, Samples
 from benchmarks.common import FasterWhisper, faster_whisper_folder
 
 _HOTWORDS = "Siobhan, Kubernetes, Nguyen, Tchaikovsky, Oaxaca"
-_LIVE_BLOCK_SAMPLES = SAMPLE_RATE // 25
 _RUSAGE_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -76,7 +75,7 @@ class Clip(NamedTuple):
 
 class Run(NamedTuple):
     seconds: float
-    text: str | None = None  # through Python
+    text: str
     peak_mb: float | None = None  # through the command
 
 
@@ -103,7 +102,7 @@ class Cell:
             return _process([Path(sysconfig.get_path("scripts")) / program, *arguments, clip.path, *settings])
         if self.feature == Feature.WAKE:
             detector = _detector()
-            return Run(_timed(lambda: str(_fed(detector, clip.samples))).seconds)
+            return _timed(lambda: " ".join(each.word for each in _fed(detector, clip.samples)))
         recognizer = _recognizer(model, self.threads)
         if self.feature == Feature.LIVE:
             return _timed(lambda: " ".join(each.text for each in _fed(recognizer.stream(), clip.samples) if each.final))
@@ -140,7 +139,7 @@ def _detector() -> Any:
 
 
 def _fed(listener: Any, samples: Samples) -> list[Any]:
-    blocks = np.split(samples, range(_LIVE_BLOCK_SAMPLES, len(samples), _LIVE_BLOCK_SAMPLES))
+    blocks = np.split(samples, range(STEP_SAMPLES, len(samples), STEP_SAMPLES))
     return [*(event for block in blocks for event in listener.feed(block)), *listener.flush()]
 
 
@@ -154,12 +153,12 @@ def _timed(work: Callable[[], str]) -> Run:
 _LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+subprocess.run(sys.argv[1:], check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
 def _process(command: Sequence[object]) -> Run:
     launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
-    seconds, peak = map(float, subprocess.run(launch, stdout=subprocess.PIPE, check=True).stdout.split())
-    return Run(seconds, peak_mb=peak / _RUSAGE_UNITS_PER_MB)
+    *text, seconds, peak = subprocess.check_output(launch, encoding="utf-8").split()
+    return Run(float(seconds), " ".join(text), float(peak) / _RUSAGE_UNITS_PER_MB)

@@ -63,7 +63,10 @@ def _by_beam_size(right: Mapping[str, Sequence[str]]) -> Iterator[list[object]]:
 
 
 def main(plain_dates: Annotated[Path, Option(help="A date model trained with --no-attention.")]) -> None:
-    """Score the shipped text models on their held-out pairs."""
+    """Score the shipped text models on their held-out pairs.
+
+    Example: python -m benchmarks.text_models --plain-dates runs/plain-dates
+    """
     words = by_source(pronunciation_pairs(held_out=True))
     dates = by_source(islice(date_pairs(held_out=True), TEST_DATES))
     _by_length({"dates, attention": SHIPPED["dates"], "dates, none": plain_dates}, dates, (0, 20, 30, 40, 50, 99))

@@ -81,7 +81,10 @@ def main(
     hotword_sentences: int = 200,
     model: str = "auto",
 ) -> None:
-    """Measure whatever the given data allows."""
+    """Measure whatever the given data allows.
+
+    Example: python -m benchmarks.trust --words commands-120 --noise ESC-10-fold-1
+    """
     recognizer = asr.load(model, threads=1, device="cpu")
     rows = [_times(recognizer, read_manifest(words))] if words else []
     rows += [_noise(recognizer, folder) for folder in noise or ()]

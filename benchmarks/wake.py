@@ -16,10 +16,11 @@ from benchmarks import wake_engines
 from benchmarks.common import print_table
 from benchmarks.wake_audio import Condition, Stream, build_stream, reverberant_room, through_8_khz
 from benchmarks.wake_engines import Pcm
-from wakeword import Word, shipped
+from wakeword import Word
 from wakeword.evaluation import Curve, Event, plot
-from wakeword.evidence import DEFAULT_SENSITIVITY
 from wakeword.phonetics.phrase import Phrase
+from wakeword.words import shipped
+from wakeword.words.evidence import DEFAULT_SENSITIVITY
 
 WORDS = ("alexa", "computer", "jarvis", "smart mirror", "snowboy", "view glass")
 ALLOWED_FALSE_ALARMS = 2
@@ -105,7 +106,10 @@ def main(
     curves: Path = Path("docs/images/wake-curves.png"),
     peers: bool = True,
 ) -> None:
-    """Report misses at the threshold that allows two false alarms, and at each engine's own threshold."""
+    """Report misses at the threshold that allows two false alarms, and at each engine's own threshold.
+
+    Example: python -m benchmarks.wake --positives P --negatives N --noise E --music M --talk T --trained W
+    """
     usual, own = Condition(noise), 1 - DEFAULT_SENSITIVITY
     said = {word: build_stream(find_audio(positives / word), usual) for word in WORDS}
     unsaid = build_stream(find_audio(negatives), usual, (0, 0))

@@ -18,7 +18,7 @@ from training.synthesis import scripts
 from training.synthesis.voices import Delivery, Kokoro, Piper, Voices
 from wakeword import Detector
 from wakeword.phonetics.phrase import Phrase
-from wakeword.word import shipped_phrases
+from wakeword.words.word import shipped_phrases
 
 # Those that a word's training could have spoken are left out, but for its halves.
 NEAR_MISSES = {
@@ -65,6 +65,10 @@ def main(
     mandarin_said: Annotated[Path, Option(help="Real recordings of that.")],
     mandarin_other: Annotated[Path, Option(help="Other Mandarin speech.")],
 ) -> None:
+    """Count false alarms in recordings, and near misses that are accepted.
+
+    Example: python -m benchmarks.wake_alarms --audio A --voices V --mandarin M --mandarin-said S --mandarin-other O
+    """
     print_table(["Audio", "Hours", "False alarms", "An hour, each word", "The worst word"], map(alarms, folders))
     seed_graphs(0)
     kokoro = Kokoro(voices)

@@ -15,7 +15,7 @@ from benchmarks.common import print_table
 from benchmarks.wake import WORDS
 from benchmarks.wake_audio import Condition, Stream, build_stream
 from wakeword import Detector, Settings
-from wakeword.listener import BLOCK_SAMPLES
+from wakeword.words.listener import BLOCK_SAMPLES
 
 _EVERY = 4  # of test-clean's clips
 
@@ -41,6 +41,10 @@ def main(
     negatives: Annotated[Path, Option(help="LibriSpeech test-clean.")],
     noise: Annotated[Path, Option(help="Noise that no training has heard.")],
 ) -> None:
+    """Time each engine on the same speech, and find how long after a word its detection comes.
+
+    Example: python -m benchmarks.wake_cost --positives audio --negatives test-clean --noise noise
+    """
     talk = build_stream(find_audio(negatives)[::_EVERY], Condition(noise), (0, 0))
 
     def ours(words: Sequence[str], *, verify: bool = True) -> Callable[[], object]:

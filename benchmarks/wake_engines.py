@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from asr.audio.pcm import SAMPLE_RATE, to_float
 from wakeword import Word
 from wakeword.evaluation import Event, events
-from wakeword.listener import BLOCK_SAMPLES
+from wakeword.words.listener import BLOCK_SAMPLES
 
 Pcm: TypeAlias = NDArray[np.int16]
 

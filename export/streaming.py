@@ -13,9 +13,9 @@ from export.graphs import halve_weights, require_close, serialise, tidy, trace
 from export.small_int8 import with_int8_linears
 from training.networks.streaming import ConvGru
 from training.networks.words import WakeNetworks, hearing
-from wakeword.gate import FEATURE_UNIT
-from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 from wakeword.phonetics.phonemes import CLASSES, SLOTS
+from wakeword.words.gate import FEATURE_UNIT
+from wakeword.words.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 
 _CHECK_BLOCKS = 24
 _INT8_TOLERANCE = 0.05

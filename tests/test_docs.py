@@ -20,7 +20,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = {"asr": "asr.cli", "wakeword": "wakeword.cli"}
 SCRIPTS = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
-    for package in ("training", "export")
+    for package in ("training", "export", "benchmarks")
     for path in sorted((ROOT / package).rglob("*.py"))
     if "run_script(" in path.read_text("utf-8")
 ]

@@ -2,7 +2,7 @@
 
 from wakeword.assistant import Assistant, Command
 from wakeword.detector import Detector, Settings
-from wakeword.judge import Candidate, Detection
-from wakeword.word import Word
+from wakeword.stages.judge import Candidate, Detection
+from wakeword.words.word import Word
 
 __all__ = ["Assistant", "Candidate", "Command", "Detection", "Detector", "Settings", "Word"]

@@ -14,8 +14,8 @@ from asr.live import Caption, Stream
 from asr.recognizer.options import Options
 from asr.recognizer.recognizer import DEFAULTS, Recognizer
 from wakeword.detector import Detector
-from wakeword.judge import Detection
-from wakeword.listener import BLOCK_SAMPLES
+from wakeword.stages.judge import Detection
+from wakeword.words.listener import BLOCK_SAMPLES
 
 PATIENCE_S = 5.0
 _MEMORY_BLOCKS = 25

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asr.audio.pcm import Samples, to_samples, write_wav
 from asr.files import atomic
-from wakeword.judge import Candidate
+from wakeword.stages.judge import Candidate
 
 _LEAD_IN_S = 1.0
 

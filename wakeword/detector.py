@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from asr.audio.pcm import SAMPLE_RATE, Reblocker, Samples, as_samples
 from asr.errors import AuricleError
-from wakeword.evidence import DEFAULT_SENSITIVITY
-from wakeword.judge import Candidate, Detection
-from wakeword.listener import BLOCK_SAMPLES
-from wakeword.rivals import Rivals
-from wakeword.spotter import Spotter
-from wakeword.word import Word
+from wakeword.stages.judge import Candidate, Detection
+from wakeword.stages.rivals import Rivals
+from wakeword.stages.spotter import Spotter
+from wakeword.words.evidence import DEFAULT_SENSITIVITY
+from wakeword.words.listener import BLOCK_SAMPLES
+from wakeword.words.word import Word
 
 # A word's GRU stays excited for up to this long, and all that time it is the same utterance.
 REST_S = 0.9

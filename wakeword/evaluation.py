@@ -13,9 +13,9 @@ from asr.audio.files import AudioFile
 from asr.audio.pcm import SAMPLE_RATE, Reblocker, Samples
 from asr.pictures import save_picture
 from wakeword.detector import CLOSING_SILENCE, REST_S
-from wakeword.listener import BLOCK_SAMPLES
-from wakeword.spotter import Spotter
-from wakeword.word import Word
+from wakeword.stages.spotter import Spotter
+from wakeword.words.listener import BLOCK_SAMPLES
+from wakeword.words.word import Word
 
 
 class Event(NamedTuple):

@@ -28,12 +28,12 @@ from training.networks.streaming import SEGMENTER, ConvGru
 from training.networks.weights import SHIPPED, WAKE_WEIGHTS, load_weights
 from training.networks.words import WakeNetworks, hearing
 from training.recipes import ctc_head, listener, prepare_speech, scales, segmenter, seq2seq
-from wakeword import shipped
-from wakeword.alignment import LAG_STEPS
-from wakeword.evidence import Evidence, Scale
-from wakeword.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import Phrase
+from wakeword.stages.alignment import LAG_STEPS
+from wakeword.words import shipped
+from wakeword.words.evidence import Evidence, Scale
+from wakeword.words.listener import BLOCK_SAMPLES, CALL_SAMPLES, WARM_UP_SAMPLES, Listener
 
 TEXT = "THE BREAD IS IN THE OVEN AND IT SHOULD BE READY SOON"
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wakeword.alignment import locate
 from wakeword.phonetics.phonemes import BLANK, CLASSES
+from wakeword.stages.alignment import locate
 
 phrases = st.lists(st.integers(1, len(CLASSES) - 1), min_size=4, max_size=12, unique=True)
 

@@ -15,9 +15,9 @@ from asr.audio.pcm import SAMPLE_RATE, at_peak, to_float, to_int16, to_samples
 from tests.support import hiss, sentences, shared, silence
 from training.data.noise import synthetic_noise
 from wakeword import Detector, Settings
-from wakeword.judge import Stage
-from wakeword.verifier import load_verifier
-from wakeword.word import Word, shipped_phrases
+from wakeword.stages.judge import Stage
+from wakeword.stages.verifier import load_verifier
+from wakeword.words.word import Word, shipped_phrases
 
 WORD_START_S, WORD_END_S = 3.59, 4.29
 HOLDS_THE_PHRASE = pytest.mark.xfail(strict=True, reason="it is taken for the start of 'Alexa, set'")

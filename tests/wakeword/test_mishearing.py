@@ -1,8 +1,8 @@
 import pytest
 
-from wakeword.mishearing import Mishearing
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import Phrase
+from wakeword.stages.mishearing import Mishearing
 
 
 def sounds(text):

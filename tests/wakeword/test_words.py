@@ -10,8 +10,9 @@ from onnx.numpy_helper import from_array, to_array
 from asr import AuricleError
 from asr.runtime import Graph
 from tests.support import EXAMPLE, refusal, run
-from wakeword import Detector, Settings, Word, shipped
-from wakeword.word import CARD_KEY, shipped_phrases
+from wakeword import Detector, Settings, Word
+from wakeword.words import shipped
+from wakeword.words.word import CARD_KEY, shipped_phrases
 
 # Made by the first release. Every later one must open it; never make it again.
 STORED = Path(__file__).parents[1] / "stored" / "word-v1.onnx"

@@ -10,8 +10,8 @@ from asr.search import Indices
 from training.data.streams import Placed
 from training.data.utterances import Utterance
 from training.data.wake_dataset import Event, Kind, widened_labels
-from wakeword.alignment import LAG_STEPS
 from wakeword.phonetics.phonemes import BLANK, SLOTS
+from wakeword.stages.alignment import LAG_STEPS
 
 WINDOW_STEPS = 64
 _END_STEP = 48

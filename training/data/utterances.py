@@ -17,10 +17,10 @@ from asr.progress import track
 from asr.search import Indices
 from training.data.speech_set import SpeechSet
 from training.networks.streaming import ConvGru
-from wakeword.alignment import LAG_STEPS
 from wakeword.phonetics.dictionary import split_words
 from wakeword.phonetics.phonemes import BLANK, to_classes
 from wakeword.phonetics.phrase import pronounce
+from wakeword.stages.alignment import LAG_STEPS
 
 _BATCH_CLIPS = 32
 _LONGEST_PHONEME_SAMPLES = to_samples(0.3)

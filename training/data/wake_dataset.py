@@ -14,7 +14,7 @@ from asr.audio.pcm import STEP_S, Floats
 from asr.errors import AuricleError
 from asr.files import require_readable
 from wakeword.phonetics.phrase import Phrase
-from wakeword.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER
+from wakeword.words.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

@@ -14,7 +14,7 @@ from training.data.speech_set import SpeechSet
 from training.data.streams import Streams
 from training.networks.weights import WAKE_WEIGHTS, load_weights
 from training.networks.words import WakeNetworks
-from wakeword import gate, shipped
+from wakeword.words import gate, shipped
 
 _SAMPLE_STREAMS = 56
 

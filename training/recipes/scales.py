@@ -27,9 +27,9 @@ from training.data.utterances import align, read_utterances
 from training.networks.weights import WAKE_WEIGHTS, load_weights
 from training.networks.words import WakeNetworks
 from training.words.trials import Material, Saying, Talk, at_its_end, candidates
-from wakeword import shipped
-from wakeword.evidence import DECADES, DEFAULT_ALARMS_PER_HOUR, DEFAULT_SENSITIVITY, Evidence, Scale
 from wakeword.phonetics.phrase import Phrase
+from wakeword.words import shipped
+from wakeword.words.evidence import DECADES, DEFAULT_ALARMS_PER_HOUR, DEFAULT_SENSITIVITY, Evidence, Scale
 
 _TERMS = {
     shipped.ALONE: ("margin", "listener"),

@@ -11,7 +11,7 @@ from asr.terminal import run_script
 from training.synthesis.dataset import Synthesis
 from training.words.train import SCENES, train_word
 from wakeword.phonetics.phrase import spoken_words
-from wakeword.shipped import WORDS
+from wakeword.words.shipped import WORDS
 
 PHRASES = (
     "alexa",

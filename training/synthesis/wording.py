@@ -14,12 +14,12 @@ from asr.recognizer.timing import POSITION_S
 from asr.recognizer.tokens import ENGLISH
 from asr.search import GREEDY
 from training.data.wake_dataset import Wording
-from wakeword.alignment import locate
 from wakeword.phonetics.dictionary import split_words
 from wakeword.phonetics.phonemes import BLANK, CLASSES, VOWELS, Pronunciation, to_classes
 from wakeword.phonetics.phrase import MIN_PHONEMES, Phrase, is_english_spelling
-from wakeword.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER, usual_spellings
-from wakeword.verifier import load_verifier
+from wakeword.stages.alignment import locate
+from wakeword.stages.verifier import load_verifier
+from wakeword.words.shipped import ENGLISH_VERIFIER, MULTILINGUAL_VERIFIER, usual_spellings
 
 _MAX_CLIPS = 16
 _MARGIN_SAMPLES = to_samples(0.15)

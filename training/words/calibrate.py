@@ -10,10 +10,10 @@ from asr.audio.pcm import SAMPLE_RATE
 from asr.progress import track
 from training.data.wake_dataset import Kind, Scene
 from training.words.task import read_scene
-from wakeword.card import Card
 from wakeword.evaluation import events
-from wakeword.evidence import DEFAULT_ALARMS_PER_HOUR, DEFAULT_SENSITIVITY
-from wakeword.word import Word
+from wakeword.words.card import Card
+from wakeword.words.evidence import DEFAULT_ALARMS_PER_HOUR, DEFAULT_SENSITIVITY
+from wakeword.words.word import Word
 
 _THRESHOLD = 1 - DEFAULT_SENSITIVITY
 # The shipped scales come from hours of real speech. Minutes of scenes can show that a word needs more care than

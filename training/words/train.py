@@ -22,12 +22,12 @@ from training.networks.words import WakeNetworks
 from training.synthesis.dataset import Synthesis, synthesise
 from training.words.calibrate import calibrate
 from training.words.task import Filters, WordTask, hear
-from wakeword import shipped
-from wakeword.card import Card
-from wakeword.gate import gate_for
 from wakeword.phonetics.phrase import spoken_words
-from wakeword.verifier import load_verifier
-from wakeword.word import CARD_KEY, Word
+from wakeword.stages.verifier import load_verifier
+from wakeword.words import shipped
+from wakeword.words.card import Card
+from wakeword.words.gate import gate_for
+from wakeword.words.word import CARD_KEY, Word
 
 SCENES = 240
 _SCHEDULE = Schedule(1e-3, steps=100, weight_decay=0, reports=3)

@@ -12,15 +12,15 @@ from training.data.speech_set import CLIP_PEAK
 from training.data.streams import Streams
 from training.data.utterances import Utterance, pieces
 from training.synthesis.scripts import mistaken_for, vocabulary
-from wakeword import shipped
-from wakeword.card import Card
-from wakeword.evidence import Evidence
-from wakeword.judge import Candidate
-from wakeword.listener import BLOCK_SAMPLES
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import Phrase
-from wakeword.spotter import Spotter
-from wakeword.word import Word
+from wakeword.stages.judge import Candidate
+from wakeword.stages.spotter import Spotter
+from wakeword.words import shipped
+from wakeword.words.card import Card
+from wakeword.words.evidence import Evidence
+from wakeword.words.listener import BLOCK_SAMPLES
+from wakeword.words.word import Word
 
 _PHONEMES = range(5, 13)
 # A wake word is said deliberately, and a reader's "of the" is not.

@@ -22,7 +22,7 @@ from asr.recognizer.languages import AUTO
 from wakeword import Assistant, Candidate, Command, Detection, Detector, Settings, Word
 from wakeword.cli.options import SensitivityOption, VerifyOption, WordsOption
 from wakeword.clips import save_clip
-from wakeword.judge import Stage
+from wakeword.stages.judge import Stage
 
 _NEAR_MARGIN = -1.0
 

@@ -12,7 +12,7 @@ from asr.errors import AuricleError
 from asr.serving.limits import Limits
 from wakeword import Settings, Word
 from wakeword.cli.options import SensitivityOption, VerifyOption
-from wakeword.word import shipped_phrases
+from wakeword.words.word import shipped_phrases
 
 
 def serve(

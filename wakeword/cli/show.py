@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from wakeword.phonetics.phrase import Phrase, is_english_spelling, pronounce
-from wakeword.word import Word, shipped_phrases
+from wakeword.words.word import Word, shipped_phrases
 
 
 def show(

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
-from wakeword.judge import SECOND_LOOK, Candidate, Judge, Moment, Stage
-from wakeword.listener import BLOCK_STEPS, Listener
-from wakeword.word import Word
+from wakeword.stages.judge import SECOND_LOOK, Candidate, Judge, Moment, Stage
+from wakeword.words.listener import BLOCK_STEPS, Listener
+from wakeword.words.word import Word
 
 _MEMORY_BLOCKS = 24
 # The later stages must hear that the word does end, so they wait this long after the GRU's last sharp rise.

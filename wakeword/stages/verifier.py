@@ -13,7 +13,7 @@ from asr.recognizer.sinks import load_model
 from asr.recognizer.timing import POSITION_S
 from asr.runtime import ONE_THREAD
 from asr.search import GREEDY
-from wakeword.alignment import Fit, locate
+from wakeword.stages.alignment import Fit, locate
 
 _PEAK = 0.5
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, combinations
 from typing import NamedTuple, Self
 
-from wakeword.evidence import Evidence
 from wakeword.phonetics.dictionary import look_up
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.phonetics.phrase import MAX_PHONEMES, spoken_words
+from wakeword.words.evidence import Evidence
 
 # "Alexis" holds all of "Alexa", and so does "Alexa, set". Only the prompted decoder's doubts tell them apart.
 _RUNNING_ON = 6.0

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
-from wakeword.alignment import LAG_STEPS, locate
-from wakeword.card import Card
-from wakeword.evidence import Evidence
-from wakeword.mishearing import Mishearing
 from wakeword.phonetics.phonemes import to_classes
-from wakeword.verifier import load_verifier
+from wakeword.stages.alignment import LAG_STEPS, locate
+from wakeword.stages.mishearing import Mishearing
+from wakeword.stages.verifier import load_verifier
+from wakeword.words.card import Card
+from wakeword.words.evidence import Evidence
 
 # The last phoneme is looked for this far back.
 _END_STEPS, _MISHEARD_END_STEPS = 14, 24

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from wakeword.judge import Candidate, Detection
 from wakeword.phonetics.phrase import Phrase
+from wakeword.stages.judge import Candidate, Detection
 
 # How long to wait for each phoneme that a longer phrase has after a shorter one, and for its verdict.
 _PHONEME_S = 0.11

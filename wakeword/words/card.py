@@ -10,8 +10,8 @@ import numpy as np
 from asr.audio.pcm import Floats
 from asr.files import require_readable
 from asr.models.checkpoint import MODEL_NAMES
-from wakeword.evidence import Scale
 from wakeword.phonetics.phrase import Phrase
+from wakeword.words.evidence import Scale
 
 FORMAT_VERSION = 1
 

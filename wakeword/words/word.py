@@ -12,10 +12,10 @@ import numpy as np
 
 from asr.errors import AuricleError
 from asr.runtime import Graph
-from wakeword import shipped
-from wakeword.card import Card
-from wakeword.listener import BLOCK_SAMPLES, Listener
 from wakeword.phonetics.phrase import Phrase, spoken_words
+from wakeword.words import shipped
+from wakeword.words.card import Card
+from wakeword.words.listener import BLOCK_SAMPLES, Listener
 
 CARD_KEY = "auricle.card"
 # A mistyped file name must not be listened for as a phrase.

@@ -12,17 +12,17 @@ import numpy as np
 from asr.audio.pcm import Floats
 from asr.recognizer.tokens import ENGLISH
 from asr.runtime import Graph
-from wakeword.card import Card, Verification
-from wakeword.evidence import Scale
-from wakeword.gate import gate_for
 from wakeword.phonetics.phonemes import BLANK, SLOTS, to_classes
 from wakeword.phonetics.phrase import Phrase
+from wakeword.words.card import Card, Verification
+from wakeword.words.evidence import Scale
+from wakeword.words.gate import gate_for
 
 MODELS = Path(__file__).with_name("models")
 LISTENER_GRAPH = MODELS / "listener.onnx"
 PHRASE_GRAPH = MODELS / "phrases.onnx"
 SCALES = MODELS / "scales.json"
-WORDS = Path(__file__).with_name("words")
+WORDS = Path(__file__).with_name("cards")
 
 ALONE = "alone"
 ENGLISH_VERIFIER = "tiny.en"

@@ -1,0 +1,1 @@
+"""From audio to a verdict: spotting candidates, verifying them, and choosing between rival words."""
