@@ -1,11 +1,13 @@
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
 import torch
 
 from asr.errors import AuricleError
-from asr.models.checkpoint import Checkpoint
+from asr.models.architecture import Precision
+from asr.models.checkpoint import Checkpoint, own_graphs
 from asr.recognizer.sinks import load_model
 from asr.runtime import ONE_THREAD
 from tests.stored_files import RECOGNIZER, STORED, stored_model
@@ -35,6 +37,19 @@ def test_a_stored_recognizer_exports_and_runs_with_the_padding_that_it_learnt(tm
     assert (model.padding.sinks, model.has_head) == ((), True)
     log_probs = model.predict(model.encode(example), model.tokens.prompt(), [])
     assert np.exp(log_probs).sum() == pytest.approx(1, abs=0.01)
+
+
+def test_a_model_runs_on_its_stored_graphs_and_a_later_releases_are_refused(tmp_path_factory, tmp_path, example):
+    fresh = stored_model(tmp_path_factory.getbasetemp())
+    stored = shutil.copytree(fresh, tmp_path / "stored")
+    graphs = shutil.copy(STORED / "graphs-v1.int8.zip", own_graphs(stored, Precision.INT8))
+    models = [load_model(str(folder), ONE_THREAD) for folder in (fresh, stored)]
+    wanted, got = (model.predict(model.encode(example), model.tokens.prompt(), [262]) for model in models)
+    np.testing.assert_allclose(got, wanted, atol=0.05 * wanted.std())
+    with zipfile.ZipFile(graphs, "a") as archive:
+        archive.comment = b"2"
+    with pytest.raises(AuricleError, match="later release"):
+        load_model(str(stored), ONE_THREAD)
 
 
 def test_a_stored_dataset_opens():

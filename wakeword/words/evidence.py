@@ -17,7 +17,7 @@ _USUAL_PHONEMES = 7
 _AMPLE_PHONEMES = 9
 _WORST_TEXT_NATS = -25.0
 
-# On held-out speech this refuses half of the near misses that get so far, and few of the phrases.
+# For each nat. It is the same for every word, so it is not among a scale's stored weights.
 _COST_OF_A_SOUND_ALIKE = 0.06
 
 
