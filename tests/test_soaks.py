@@ -61,10 +61,9 @@ class Soak:
     def _check_costs(self, resident_bytes, hourly_cpu_s):
         print(f"MB after each hour: {np.round(resident_bytes, -5) / 1e6}; CPU s for each: {hourly_cpu_s.round(1)}")
         heard_bytes = self._hours * to_samples(self._hour_s) * np.float32().nbytes
-        # onnxruntime plans a shape's memory when it meets it for the second time.
         assert max(resident_bytes) - resident_bytes[1] < 12e6 + heard_bytes / 100
-        third = len(hourly_cpu_s) // 3
-        assert hourly_cpu_s[-third:].min() < 1.3 * hourly_cpu_s[:third].max() + 1
+        if self._hour_s == 3600:  # Any less is over too soon for its time to mean anything.
+            assert hourly_cpu_s[-3:].min() < 1.3 * hourly_cpu_s[:3].max()
 
     def _hour(self):
         quiet = hiss(self._turn_s)

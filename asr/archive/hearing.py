@@ -10,7 +10,7 @@ from asr.audio.files import AudioFile
 from asr.audio.pcm import Samples
 from asr.errors import AuricleError
 from asr.recognizer.options import Options
-from asr.recognizer.recognizer import Recognizer, load
+from asr.recognizer.recognizer import Recognizer, load, to_passage
 from asr.runtime import Hardware
 from asr.transcript import Passage
 
@@ -41,6 +41,9 @@ class Heard:
         except AuricleError as error:
             self.fault = error
 
+    def of(self, blocks: Iterable[Samples], recognizer: Recognizer, options: Options) -> Iterator[Passage]:
+        return map(to_passage, recognizer.readings(self.until_fault(blocks), options))
+
 
 # Each file's index and result as they finish, and None for each second in which none does.
 Finishes: TypeAlias = Generator[tuple[int, Heard] | None, None, None]
@@ -51,7 +54,7 @@ def hear(source: Path, setup: Setup) -> Heard:
     heard, recognizer = Heard(), setup.recognizer()
     try:
         with AudioFile(source) as audio:
-            heard.passages = tuple(recognizer.passages(heard.until_fault(audio), setup.options))
+            heard.passages = tuple(heard.of(audio, recognizer, setup.options))
     except AuricleError as error:
         heard.fault = error
     return heard

@@ -88,7 +88,7 @@ def _here(sources: Sequence[Path], setup: Setup) -> Finishes:
         with audio:
             # The model is loaded only now, so that a mistyped file name costs no download.
             heard = Heard()
-            heard.passages = setup.recognizer().passages(heard.until_fault(with_progress(audio)), setup.options)
+            heard.passages = heard.of(with_progress(audio), setup.recognizer(), setup.options)
             yield index, heard
 
 

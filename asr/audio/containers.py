@@ -16,6 +16,8 @@ from asr.errors import AuricleError
 
 # At a few Hz, one small frame would resample to gigabytes.
 _MIN_RATE = 100
+# A lossy codec overshoots 1 a little, and a damaged frame by any amount.
+_LOUDEST = 2.0
 # Containers round their timestamps, so a smaller hole than this is not a real one.
 _MIN_GAP_S = 0.1
 _MAX_GAP_S = 24 * 3600.0
@@ -79,6 +81,8 @@ def _decode(container: InputContainer, stream: av.AudioStream, file: BinaryIO, s
             if frame.sample_rate < _MIN_RATE:
                 raise AuricleError(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech")
             block = _channels_first(frame)
+            if not stream.codec_context.name.startswith("pcm_"):
+                block = block.clip(-_LOUDEST, _LOUDEST)
             gap_s = 0.0 if frame.time is None else frame.time - origin_s - position_s
             has_gap = _MIN_GAP_S < gap_s < _MAX_GAP_S
             if has_gap or (frame.sample_rate, len(block)) != (converter.rate, converter.channels):

@@ -1,5 +1,6 @@
 """Reading the sound of any audio or video file, or of a pipe, as a stream of 16 kHz blocks."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -99,8 +100,9 @@ def read_start(blocks: Iterable[Samples], seconds: float) -> Samples:
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every audio or video file in a folder and below it, in a fixed order."""
-    paths = [path for path in walk_audio(folder, _refuse) if path.is_file()] if folder.is_dir() else []
+    """Every audio or video file in a folder and below it, in a fixed order, and once if its folder is also linked."""
+    found = sorted(walk_audio(folder, _pass_over), reverse=True) if folder.is_dir() else []
+    paths = {path.parent.resolve() / path.name: path for path in found if path.is_file()}.values()
     if not paths:
         raise AuricleError(f"{folder}: {'it holds no audio files' if folder.is_dir() else 'no such folder'}")
     return sorted(paths)
@@ -118,8 +120,8 @@ def walk_audio(folder: Path, on_error: Callable[[OSError], object]) -> Iterator[
                 yield path
 
 
-def _refuse(error: OSError) -> None:
-    raise AuricleError(f"{error.filename}: {error.strerror}") from error
+def _pass_over(error: OSError) -> None:
+    logging.getLogger(__name__).warning("%s is left out: %s", error.filename, error.strerror)
 
 
 def _read_raw(file: BinaryIO) -> Iterator[Samples]:

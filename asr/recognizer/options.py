@@ -25,9 +25,7 @@ class Options:
     alpha: float = Search.alpha
     iso_dates: bool = False
     decoder: Decoding | str = Decoding.AUTO
-    hotwords: (
-        Sequence[str] | str
-    ) = ()  # rare names to favour; one string is split at commas, semicolons, tabs and lines
+    hotwords: Sequence[str] | str = ()  # rare names to favour; one string is split at commas and lines
     prompt: str = ""  # text that poses as what was said before
 
     def __post_init__(self) -> None:

@@ -86,7 +86,7 @@ def _batches(speech: Iterable[Utterance], size: int) -> Iterator[list[Utterance]
 
 
 def _blocks(audio: Audio) -> Iterator[Samples]:
-    if isinstance(audio, np.ndarray | list):
+    if isinstance(audio, np.ndarray) or (isinstance(audio, list) and audio and np.isscalar(audio[0])):
         yield as_samples(audio)
     elif isinstance(audio, str | os.PathLike) or hasattr(audio, "read"):
         with AudioFile(cast(AudioSource, audio)) as file:

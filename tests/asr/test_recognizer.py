@@ -11,7 +11,7 @@ from tests.support import EXAMPLE, EXAMPLE_TEXT, hiss, sentences, silence, wer, 
 
 
 def test_a_path_and_both_kinds_of_array_give_the_words(recognizer, example):
-    for audio in (EXAMPLE, str(EXAMPLE), example, to_int16(example)):
+    for audio in (EXAMPLE, str(EXAMPLE), example, to_int16(example), [example[:999], example[999:]]):
         transcript = recognizer.transcribe(audio)
         assert (words(transcript.text), transcript.language) == (EXAMPLE_TEXT, "en")
 

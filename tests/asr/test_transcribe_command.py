@@ -89,3 +89,11 @@ def test_one_pass_writes_several_formats(tmp_path):
     assert words(txt) == words(json.loads(as_json)["text"]) == words(" ".join(lines)) == EXAMPLE_TEXT
     assert max(map(len, lines)) <= 20
     assert "give --output-dir" in refusal("asr", "transcribe", EXAMPLE, *options)
+
+
+def test_a_sample_far_out_of_range_stops_neither_its_file_nor_the_next(example, tmp_path):
+    clicked = example.copy()
+    clicked[50_000] = 20
+    save(tmp_path / "click.wav", clicked, codec="pcm_f32le")
+    run("asr", "transcribe", tmp_path / "click.wav", EXAMPLE, "--output-dir", tmp_path / "out")
+    assert all("timer" in (tmp_path / "out" / name).read_text() for name in ("click.txt", "kitchen.txt"))

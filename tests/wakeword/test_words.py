@@ -131,3 +131,9 @@ def test_a_bad_word_file_names_its_fault(tmp_path, contents, message):
     (tmp_path / "word.onnx").write_bytes(contents())
     with pytest.raises(AuricleError, match=f"word.onnx: .*{message}"):
         Detector([tmp_path / "word.onnx"])
+
+
+def test_a_mistyped_file_name_is_refused_but_a_phrase_may_have_a_dot():
+    with pytest.raises(AuricleError, match="not a phrase"):
+        Word.find("marvin.onx")
+    assert Word.find("hey amazon.com").name == "hey amazon com"

@@ -3,6 +3,7 @@
 A trained word is one ONNX file that stands alone: the listener that it was trained on, with its card as metadata.
 """
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,13 +19,17 @@ from wakeword.words.card import Card
 from wakeword.words.listener import BLOCK_SAMPLES, Listener
 
 CARD_KEY = "auricle.card"
-# A mistyped file name must not be listened for as a phrase.
-_LIKE_A_PATH = re.compile(r"[/\\]|\w\.[a-z]{2,6}\d?$", re.IGNORECASE)
 _MAX_FILE_BYTES = 100_000_000
 
 
 def shipped_phrases() -> list[str]:
     return [path.stem.replace("_", " ") for path in sorted(shipped.WORDS.glob("*.json"))]
+
+
+def _names_a_file(word: str) -> bool:
+    """Even a mistyped one, which must not be listened for as a phrase."""
+    exists = (Path(word).suffix[1:].isalpha() or "/" in word) and os.path.exists(word)  # noqa: PTH110  (never raises)
+    return bool(exists or re.search(r"(?i)^[.~]*/|\\|\.(on+x?|tflite|ppn|pt|json|wav)$", word))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Word:
         """A trained word by its file's path, which ends in .onnx; anything else is a phrase."""
         if isinstance(word, Path) or word.lower().endswith(".onnx"):
             return cls.open(Path(word))
-        if not Phrase.gives_phonemes(word) and _LIKE_A_PATH.search(word):
+        if not Phrase.gives_phonemes(word) and _names_a_file(word):
             raise AuricleError(f"{word}: not a phrase, and a word's file is the .onnx that `wakeword train` writes")
         return cls.typed(word)
 

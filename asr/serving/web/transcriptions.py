@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 from asr.audio.files import AudioFile
 from asr.audio.pcm import SAMPLE_RATE, Samples
 from asr.recognizer.options import Options
+from asr.recognizer.recognizer import to_passage
 from asr.recognizer.tokens import Task
 from asr.runtime import usable_cores
 from asr.serving.engine import Engine
@@ -58,7 +59,7 @@ class _Job:
         self.engine.limits.check_length(self.file.duration_s or 0)
 
     def passages(self, options: Options) -> Iterator[Passage]:
-        return self.engine.recognizer.passages(self._blocks(), options)
+        return map(to_passage, self.engine.recognizer.readings(self._blocks(), options))
 
     def _blocks(self) -> Iterator[Samples]:
         for block in self.file:
