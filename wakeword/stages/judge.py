@@ -6,13 +6,12 @@ from enum import StrEnum
 from asr.audio.pcm import STEP_S, STEP_SAMPLES, Floats, Samples
 from wakeword.phonetics.phonemes import to_classes
 from wakeword.stages.alignment import LAG_STEPS, locate
-from wakeword.stages.mishearing import Mishearing
 from wakeword.stages.verifier import load_verifier
 from wakeword.words.card import Card
 from wakeword.words.evidence import Evidence
 
 # The last phoneme is looked for this far back.
-_END_STEPS, _MISHEARD_END_STEPS = 14, 24
+_END_STEPS = 14
 _LEAD_IN_STEPS = 3
 _MIN_CLIP_STEPS = 12
 # How far under its gate a GRU still raises a candidate.
@@ -26,7 +25,6 @@ class Stage(StrEnum):
     LISTENER = "the listener's phonemes"
     SOUNDS = "the verifier's phonemes"
     TEXT = "the verifier's text"
-    SOUND_ALIKE = "a sound-alike"
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class Judge:
         dropped_by = self._screen(evidence, wariness)
         if not dropped_by:
             clip = moment.audio[max(min(first - _LEAD_IN_STEPS, steps - _MIN_CLIP_STEPS), 0) * STEP_SAMPLES :]
-            evidence, dropped_by = self._verify(clip, moment, evidence)
+            evidence, dropped_by = self._verify(clip, evidence)
         score = self._scale.score(evidence)
         start_s, end_s = (round(origin_s + step * STEP_S, 2) for step in (first, fit.last + 1))
         detection = Detection(
@@ -93,30 +91,20 @@ class Judge:
         )
         return Candidate(detection, score, evidence, dropped_by, moment.audio)
 
-    def _verify(self, clip: Samples, moment: Moment, evidence: Evidence) -> tuple[Evidence, Stage | None]:
+    def _verify(self, clip: Samples, evidence: Evidence) -> tuple[Evidence, Stage | None]:
         if not (asked := self._verification):
             return evidence, None
         verifier = load_verifier(asked.model)
         window = verifier.encode(clip)
-        if has_sounds := "sounds" in self._scale.weights and verifier.model.has_head:
+        if "sounds" in self._scale.weights and verifier.model.has_head:
             evidence = replace(evidence, sounds=verifier.sounds(window, self._phonemes).nats)
             if self._fails(evidence):
                 return evidence, Stage.SOUNDS
         if "text" in self._scale.weights:
             evidence = replace(evidence, text=verifier.text(window, asked.spellings, asked.language))
-            if self._fails(evidence):
-                return evidence, Stage.TEXT
-        decoder = verifier.unprompted(window, asked.language)
-        if self._fails(evidence := replace(evidence, doubt=decoder.doubt)):
-            return evidence, Stage.TEXT
-        if has_sounds and (other := Mishearing.find(verifier.transcript(decoder), asked.spellings, self._phonemes)):
-            nats = other.nats(
-                evidence,
-                lambda phonemes: verifier.sounds(window, phonemes).nats,
-                lambda phonemes: locate(moment.phonemes, STEP_S, phonemes, _MISHEARD_END_STEPS).nats,
-            )
-            evidence = replace(evidence, sound_alike=nats)
-        return evidence, Stage.SOUND_ALIKE if self._fails(evidence) else None
+        if "doubt" in self._scale.weights and not self._fails(evidence):
+            evidence = replace(evidence, doubt=verifier.doubt(window, asked.language))
+        return evidence, Stage.TEXT if self._fails(evidence) else None
 
     def _screen(self, evidence: Evidence, wariness: float) -> Stage | None:
         """The listener's phonemes can make up for a GRU just under its gate, or spare the verifier a lost cause."""

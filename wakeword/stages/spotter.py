@@ -46,7 +46,7 @@ class _Watch:
     def settle(self, moment: Moment) -> Candidate:
         wariness = max(self._wariness - _CALMING_PER_S * (moment.time_s - self._wary_since_s), 0)
         candidate = self.judge(moment, self._peak, wariness)
-        if candidate.dropped_by in (Stage.SOUNDS, Stage.TEXT, Stage.SOUND_ALIKE):
+        if candidate.dropped_by in (Stage.SOUNDS, Stage.TEXT):
             self._wariness, self._wary_since_s = min(wariness + _WARINESS_PER_REFUSAL, _MAX_WARINESS), moment.time_s
         self.due_step = None
         return candidate

@@ -7,12 +7,10 @@ import numpy as np
 
 from asr.audio.pcm import Samples, at_peak
 from asr.errors import AuricleError
-from asr.recognizer.decoder import WindowDecoder
 from asr.recognizer.model import Window
 from asr.recognizer.sinks import load_model
 from asr.recognizer.timing import POSITION_S
 from asr.runtime import ONE_THREAD
-from asr.search import GREEDY
 from wakeword.stages.alignment import Fit, locate
 
 _PEAK = 0.5
@@ -45,13 +43,9 @@ class Verifier:
             scores.append(log_probs[np.arange(len(tokens)), tokens].sum() + np.log(max(word_ends, 1e-6)))
         return float(np.logaddexp.reduce(scores))
 
-    def unprompted(self, window: Window, language: str) -> WindowDecoder:
-        """The prompt teaches the model a rare name, but also makes it write that name for noise and near misses."""
-        return self.model.decoder(window, self.model.tokens.prompt(language))
-
-    def transcript(self, decoder: WindowDecoder) -> str:
-        best = GREEDY.run(decoder)[0]
-        return self.model.tokens.decode(best.tokens) if best.finished else ""
+    def doubt(self, window: Window, language: str) -> float:
+        """The prompt teaches the model a rare name, but also makes it repeat that name over mere noise."""
+        return self.model.decoder(window, self.model.tokens.prompt(language)).doubt
 
     def require_language(self, language: str) -> None:
         if language not in self.model.tokens.languages:

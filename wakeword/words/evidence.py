@@ -17,9 +17,6 @@ _USUAL_PHONEMES = 7
 _AMPLE_PHONEMES = 9
 _WORST_TEXT_NATS = -25.0
 
-# For each nat. It is the same for every word, so it is not among a scale's stored weights.
-_COST_OF_A_SOUND_ALIKE = 0.06
-
 
 @dataclass(frozen=True)
 class Evidence:
@@ -31,7 +28,6 @@ class Evidence:
     sounds: float = 0.0  # how well it fits the verifier's
     text: float = 0.0  # the log-probability that the verifier writes it
     doubt: float = 0.0  # the verifier's, that this is speech at all
-    sound_alike: float = 0.0  # in nats, how much better other words fit, which the verifier wrote unprompted
 
     def terms(self) -> dict[str, float]:
         """Evidence against counts by its root: an accent can put one stage far off."""
@@ -58,8 +54,7 @@ class Scale:
 
     def score(self, evidence: Evidence) -> float:
         terms = evidence.terms()
-        weighed = sum(weight * terms[name] for name, weight in self.weights.items())
-        return weighed - _COST_OF_A_SOUND_ALIKE * evidence.sound_alike
+        return sum(weight * terms[name] for name, weight in self.weights.items())
 
     def shifted(self, by: float) -> Self:
         return type(self)({**self.weights, "bias": round(self.weights["bias"] + by, 4)})
