@@ -81,9 +81,11 @@ def _beside_unread_letters(reading: Reading, heard: BestPath) -> int | None:
     worst = int(unread.argmax())
     if unread[worst] + max(unread[worst - 1] if worst else 0, *unread[worst + 1 : worst + 2], 0) <= _MAX_UNREAD_LETTERS:
         return None
-    ends = (edges[1],) if worst == 0 else (spans[worst - 1].end, edges[worst + 1])
-    places = *ends, (edges[worst] + edges[worst + 1]) // 2
-    return next(filter(None, (pause_near(reading.utterance, int(position)) for position in places)), None)
+    # The clearest pause in or beside that speech: its words' own places are not to be trusted.
+    first, last = (int(edge) // STEP_POSITIONS for edge in edges[worst : worst + 2])
+    inside = heard.positions[[0, -1]] // STEP_POSITIONS + (_CUT_REACH_STEPS // 2, -_CUT_REACH_STEPS // 2)
+    start, end = max(first - _CUT_REACH_STEPS, int(inside[0])), min(last + _CUT_REACH_STEPS, int(inside[1]))
+    return reading.utterance.quietest_step(start, end) if end - start > _CUT_REACH_STEPS + 1 else None
 
 
 def _step_of(time_s: float, utterance: Utterance) -> int:
