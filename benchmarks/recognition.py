@@ -70,9 +70,8 @@ def main(
     theirs = _transcribe(shuffled[:peer_clips], lambda clip: {"faster-whisper": peer(clip)}, logs / "peer.jsonl")
     both = {recording: texts[recording] | text for recording, text in theirs.items()}
     engines = ["Auricle", "CTC head", "faster-whisper"]
-    rows = (
-        _row(name, recordings, each, engines) for name, recordings in sets.items() for each in (texts, both) if each
-    )
+    samples = [both] if len(both) == len(texts) else [each for each in (texts, both) if each]
+    rows = (_row(name, recordings, each, engines) for name, recordings in sets.items() for each in samples)
     print_table(["Set", "Clips", *(f"{engine} WER %" for engine in engines)], rows)
 
 

@@ -1,8 +1,8 @@
 """Cutting a long utterance at its pauses.
 
 Attention's cost grows with the square of a window's length, and Whisper skips and loops most in long windows,
-above all where the speaker changes. But each cut may put a full stop in mid-sentence. So the longer an utterance
-is, the shorter the pause that it is cut at.
+above all where the speaker changes. But each cut takes context from the words beside it, and may put a full stop in
+mid-sentence. So the longer an utterance is, the shorter the pause that it is cut at.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ import numpy as np
 from asr.audio.pcm import NO_SAMPLES, STEP_S, STEP_SAMPLES, Samples, to_samples
 from asr.segmenter.segmenter import Utterance, utterances
 
-_DURATIONS_S, _PAUSES_S = (8, 12, 18, 26), (0.88, 0.64, 0.4, 0.2)
+_DURATIONS_S, _PAUSES_S = (14, 18, 22, 27), (0.88, 0.64, 0.4, 0.2)
 _SHORTEST_PIECE_STEPS = round(1.6 / STEP_S)
 _MARGIN_STEPS = round(0.28 / STEP_S)
 _BRIEF_SAMPLES = to_samples(1.4)
